@@ -9,11 +9,12 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 from measure import show
 
-ROWS, COLUMNS, FOLDS = 1000, 11, 5
+ROWS, COLUMNS, FOLDS, REPEATS = 1000, 11, 5, 3
 GRID = [{"kernel": "rbf", "ridge": ridge, "rounds": n} for ridge in (1.0, 0.1) for n in (0, 8)]
 
 
@@ -43,7 +44,8 @@ def seconds_in(checkout):
 
 def main():
     checkouts = [Path(__file__).resolve().parents[1], *map(Path, sys.argv[1:])]
-    seconds = [seconds_in(checkout) for checkout in checkouts]
+    turns = [[seconds_in(checkout) for checkout in checkouts] for _ in range(REPEATS)]
+    seconds = [*map(median, zip(*turns, strict=True))]
     rows = [[path.name, s, s / seconds[0]] for path, s in zip(checkouts, seconds, strict=True)]
     show("loo-self-training", ["checkout", "CPU seconds", "ratio"], rows)
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import ndimage, sparse
 from scipy.stats import norm
 from sklearn.datasets import load_digits
+from sklearn.linear_model import Ridge
 
 from dabench import MethodSpec, Problem, UsageError
 from dabench.data.features.text import fit_text
@@ -16,7 +17,7 @@ from dabench.selection.candidates import Candidates
 from dabench_datasets import amazon_text
 from dabench_datasets.amazon_text.load import read_reviews
 from dabench_methods import SVM, LOOSelfTraining
-from dabench_methods.self_training import leave_one_out
+from dabench_methods.self_training.domains import Domains, class_columns
 from dabench_methods.self_training.repeats import grouped_folds
 from dabench_methods.self_training.ridge import JointRidge
 from dabench_methods.self_training.shares import agreed_change, cut_at_shares, shares_to_predict
@@ -216,7 +217,7 @@ def test_it_stays_the_source_model_when_target_rows_say_nothing_of_each_other():
 
 
 def test_past_the_largest_inverse_it_keeps_some_features_and_says_so(monkeypatch):
-    monkeypatch.setattr(leave_one_out, "MAX_INVERSE", 150)
+    monkeypatch.setattr("dabench_methods.self_training.space.MAX_INVERSE", 150)
     X, y = reviews(300, 0.5, 100, np.random.default_rng(0))
     model = LOOSelfTraining().fit(X, y, X)
     assert "150 features" in model.approximation_
@@ -283,3 +284,19 @@ def test_twins_share_a_fold(seed, form):
 def test_estimators_agree_on_the_smaller_change_of_one_sign():
     first, second = np.array([[0.3, -0.3, 0.3], [0.1, -0.4, -0.1]])
     assert agreed_change(first, second).tolist() == [0.1, -0.3, 0]
+
+
+@given(seeds, st.sampled_from([2, 3]), st.sampled_from([3, 60]), st.sampled_from([0, 1e5]))
+def test_ridges_that_share_their_folds_scatters_equal_separate_fits(seed, classes, width, offset):
+    rng = np.random.default_rng(seed)
+    X, Z = rng.normal(offset, size=(2, 45, width))
+    y, domains = np.arange(45) % classes, Domains(X, Z)
+    Y, folds = class_columns(y), domains.held_out(y)
+    held, target = domains.ridge_scores(y, folds, 0.5)
+    for rows, on_target in zip(folds, target, strict=True):
+        alone = Ridge(0.5).fit(X[~rows], Y[~rows])
+        np.testing.assert_allclose(held[rows].ravel(), alone.predict(X[rows]).ravel(), atol=1e-3)
+        np.testing.assert_allclose(on_target.ravel(), alone.predict(Z).ravel(), atol=1e-3)
+    w, intercept = domains.ridge(y, 0.5)
+    expected = Ridge(0.5).fit(X, Y).predict(Z)
+    np.testing.assert_allclose((Z @ w + intercept).ravel(), expected.ravel(), atol=1e-3)

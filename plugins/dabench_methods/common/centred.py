@@ -52,7 +52,9 @@ class Centred:
     def scatter(self) -> Floats:
         """Return the inner products of the columns."""
         products = safe_sparse_dot(self._columns, self._rows, dense_output=True)
-        return np.asarray(products - self.shape[0] * np.outer(self._offset, self._offset))
+        if self._has_offset:
+            products = products - self.shape[0] * np.outer(self._offset, self._offset)
+        return np.asarray(products)
 
     def products(self, other: "Centred", dtype: type = np.float64) -> Floats:
         """Return the inner products of these rows with the other's."""

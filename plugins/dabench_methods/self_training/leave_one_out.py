@@ -1,7 +1,6 @@
 """Self-training in which each target row is relabelled by its leave-one-out prediction."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -17,37 +16,23 @@ from dabench.toolkit import (
     Labels,
     Matrix,
     Shared,
-    stack_rows,
 )
-from dabench_methods.common.classifier import SVM_CONSTRAINTS, FittedSVM, rbf_gamma
-from dabench_methods.common.kernel_features import KernelFeatures
-from dabench_methods.common.matrices import scale_columns
-from dabench_methods.self_training.columns import column_weights, variances
-from dabench_methods.self_training.repeats import distinct_rows
+from dabench_methods.common.classifier import SVM_CONSTRAINTS
+from dabench_methods.self_training.domains import class_columns
 from dabench_methods.self_training.ridge import JointRidge
 from dabench_methods.self_training.shares import (
-    FOLDS,
-    Shares,
-    class_columns,
     cut_at_shares,
-    estimate_shares,
     offsets_for_shares,
     shares_to_predict,
-    source_ridge,
 )
-from dabench_methods.self_training.shift import ShiftTest
+from dabench_methods.self_training.space import SIGNIFICANCE, Space
 
 SHARPNESS = 1.5
 TARGET_RIDGE_RATIO = 1 / 3
-WHITENING, SHARING, SHARING_FOR_SHARES = 0.25, 0.125, 1.0
-# A shift, or agreement among target rows, counts for nothing below this many standard errors.
-SIGNIFICANCE = 3.0
 # The rounds stop once the target's scores are this well correlated with the last round's.
 SETTLED = 0.9999
 # Fewer distinct target rows for each class say too little of their mean or their shares.
 ROWS_PER_CLASS = 10
-MAX_INVERSE = 8000
-LANDMARKS = 300
 # These stand for a share of 0, which has no odds, and for a cut that no score reaches.
 ABSENT, OUT_OF_REACH = 1e-9, 1e6
 
@@ -127,7 +112,7 @@ class LOOSelfTraining(Classifier):
 
     def _fit(self, X_source: Matrix, y: Labels, X_target: Matrix, shared: Shared) -> None:
         features = (self.kernel, self.gamma, self.reweight)
-        space = shared.get(features, lambda: _Space(X_source, X_target, *features))
+        space = shared.get(features, lambda: Space(X_source, X_target, *features))
         self.approximation_ = space.approximation
         self.trust_, self.n_rounds_ = 0.0, 0
         Y, given = class_columns(y), self._given_shares()
@@ -176,7 +161,7 @@ class LOOSelfTraining(Classifier):
     def _self_train(
         self,
         joint: JointRidge,
-        space: "_Space",
+        space: Space,
         Y: Floats,
         scores: Floats,
         shares: tuple[Floats, Floats],
@@ -220,74 +205,6 @@ class LOOSelfTraining(Classifier):
             )
         shares = np.clip(shares / shares.sum(), ABSENT, 1 - ABSENT)
         return np.asarray(shares[1 if n_classes == 2 else 0 :])
-
-
-class _Space:
-    """Both domains in the features on which the ridge is linear.
-
-    Only the ``distinct`` target rows are trained on, so that a row is left out with its twins.
-    ``copies`` says which of them each target row is.
-    """
-
-    def __init__(
-        self, X_source: Matrix, X_target: Matrix, kernel: str, gamma: float | str, reweight: bool
-    ) -> None:
-        self._kernel, self.approximation = None, None
-        self.distinct, self.copies = distinct_rows(X_target)
-        if kernel == "rbf":
-            self._domains = X_source, X_target
-            both = stack_rows(X_source, X_target)
-            sample = both[np.random.default_rng(0).permutation(both.shape[0])[:LANDMARKS]]
-            self._kernel = KernelFeatures.spanning(sample, rbf_gamma(X_source, gamma))
-            if both.shape[0] > LANDMARKS:
-                self.approximation = f"Nyström kernel on {len(self._kernel.factor)} landmarks"
-            self.source, self.target = map(self._kernel.transform, (X_source, X_target))
-            return
-        self._width, self._kept = X_source.shape[1], np.arange(X_source.shape[1])
-        if min(X_source.shape[0] + X_target.shape[0], self._width) > MAX_INVERSE:
-            spread = variances(X_source) + variances(X_target)
-            self._kept = np.sort(np.argsort(-spread, kind="stable")[:MAX_INVERSE])
-            self.approximation = f"the {MAX_INVERSE} features of greatest variance"
-            X_source, X_target = X_source[:, self._kept], X_target[:, self._kept]
-        self._domains = X_source, X_target
-        self._weights = column_weights(
-            X_source, X_target, whitening=WHITENING * reweight, sharing=SHARING * reweight
-        )
-        self.source, self.target = (scale_columns(X, self._weights) for X in self._domains)
-
-    @cached_property
-    def distinct_target(self) -> Matrix:
-        repeats = len(self.distinct) < len(self.copies)
-        return self.target[self.distinct] if repeats else self.target
-
-    @cached_property
-    def _shift(self) -> ShiftTest:
-        return ShiftTest(self.source, self.target)
-
-    @cached_property
-    def _in_shared_features(self) -> tuple[Matrix, Matrix]:
-        if self._kernel:
-            return self.source, self.target
-        # A feature that only one domain uses moves the scores as a change of shares would.
-        weights = column_weights(*self._domains, whitening=0, sharing=SHARING_FOR_SHARES)
-        return scale_columns(self._domains[0], weights), scale_columns(self._domains[1], weights)
-
-    def survey(self, y: Labels, ridge: float) -> tuple[float, Shares | None, Floats, Floats]:
-        """Return the evidence of a shift, the target's shares if known, and the source's ridge."""
-        shift, shares = self._shift.evidence(y), None
-        if (np.bincount(y) >= FOLDS).sum() > 1:
-            shifted = self._in_shared_features if shift >= SIGNIFICANCE else None
-            inputs = self._domains if self._kernel else None
-            shares = estimate_shares((self.source, self.target), y, ridge, shifted, inputs)
-        return shift, shares, *source_ridge(self.source, class_columns(y), ridge)
-
-    def model(self, w: Floats, intercept: Floats) -> FittedSVM:
-        """Return the same function of the original features."""
-        if self._kernel:
-            return self._kernel.classifier(w, intercept, True)
-        weights = np.zeros((self._width, w.shape[1]))
-        weights[self._kept] = self._weights[:, None] * w
-        return FittedSVM(weights, intercept, True)
 
 
 def _margins(scores: Floats) -> Floats:

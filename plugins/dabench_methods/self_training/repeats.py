@@ -23,7 +23,13 @@ def distinct_rows(X: Matrix) -> tuple[Labels, Labels]:
 
 def grouped_folds(X: Matrix, y: Labels, n_folds: int, seed: int = 0) -> Labels:
     """Return each row's fold. A twin left in the training rows would give its label away."""
-    first, groups = distinct_rows(X)
+    return folds_of_groups(*distinct_rows(X), y, n_folds, seed)
+
+
+def folds_of_groups(
+    first: Labels, groups: Labels, y: Labels, n_folds: int, seed: int = 0
+) -> Labels:
+    """As `grouped_folds`, from what `distinct_rows` returned."""
     if len(first) < n_folds * 2:
         first = groups = np.arange(len(y))
     return assign_folds(y[first], n_folds, np.random.default_rng(seed))[groups]

@@ -3,21 +3,14 @@
 Every function works on one column for each class, or on one column in all for two classes.
 """
 
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.special import logit, ndtr
-from sklearn.linear_model import Ridge
 
-from dabench.toolkit import Floats, Labels, Mask, Matrix, is_sparse, to_dense
-from dabench_methods.common.matrices import column_moments
-from dabench_methods.self_training.repeats import grouped_folds
+from dabench.toolkit import Floats, Labels, Mask
+from dabench_methods.self_training.domains import TINY, Domains, class_columns
 
-FOLDS = 3
-MAX_DIRECT_WIDTH = 500
 # The best class's lead on the target, as a share of that on the source, below which it is muddled.
 CLEAR_LEAD = 2 / 3
 # It is muddled too if an estimator's negative shares add up to more than this.
@@ -26,7 +19,6 @@ RAREST = 0.005
 CUTS_TRIED = 41
 # In log density: how deep a valley must be to draw the cut all the way from the likely share.
 DETOUR_COST = 0.25
-TINY = 1e-30
 
 
 class Shares(NamedTuple):
@@ -45,25 +37,12 @@ class Shares(NamedTuple):
     muddled: bool
 
 
-def class_columns(y: Labels) -> Floats:
-    """Return labels as ±1, one class against the rest."""
-    classes = np.arange(y.max() + 1)
-    return np.where(y[:, None] == (classes[1:] if len(classes) == 2 else classes), 1.0, -1.0)
-
-
-def source_ridge(X: Matrix, Y: Floats, ridge: float) -> tuple[Floats, Floats]:
-    """Return the weights and intercepts of ridge regression on the source alone."""
-    direct = not is_sparse(X) and X.shape[1] <= MAX_DIRECT_WIDTH
-    model = Ridge(ridge, solver="cholesky" if direct else "sparse_cg", tol=1e-5).fit(X, Y)
-    return model.coef_.reshape(Y.shape[1], -1).T, np.atleast_1d(model.intercept_)
-
-
 def estimate_shares(
-    domains: tuple[Matrix, Matrix],
+    domains: Domains,
     y: Labels,
     ridge: float,
-    shifted: tuple[Matrix, Matrix] | None = None,
-    inputs: tuple[Matrix, Matrix] | None = None,
+    shifted: Domains | None = None,
+    inputs: Domains | None = None,
 ) -> Shares:
     """Find the shares that would move the source's mean vote, out of fold, to the target's.
 
@@ -73,23 +52,20 @@ def estimate_shares(
     differ in sign, and it is shrunk by the noise that such a shift brings. A kernel's features
     cannot show how far away a target is, so the shift is measured on its ``inputs`` too.
     """
-    X_source, X_target = shifted or domains
-    positive = class_columns(y) > 0
-    share, folds = positive.mean(axis=0), grouped_folds(X_source, y, FOLDS)
-    held, target = _scores_by_fold(X_source, y, X_target, folds, partial(source_ridge, ridge=ridge))
+    voting, positive = shifted or domains, class_columns(y) > 0
+    share, folds = positive.mean(axis=0), voting.held_out(y)
+    held, target = voting.ridge_scores(y, folds, ridge)
     change, variance, separation = _adjusted_count(held, target, positive)
-    noise = variance * (1 / len(y) + 1 / X_target.shape[0])
+    noise = variance * (1 / len(y) + 1 / target.shape[1])
     if not shifted:
         change *= change**2 / (change**2 + 3 * noise)
         return Shares(_normalised(np.clip(share + change, RAREST, 1 - RAREST)), separation, False)
 
-    by_means = _scores_by_fold(domains[0], y, domains[1], folds, _class_mean_rule)
-    second = _adjusted_count(*by_means, positive)[0]
+    second = _adjusted_count(*domains.class_mean_scores(y, folds), positive)[0]
     below_zero = max(np.maximum(-share - each, 0).sum() for each in (change, second))
     first, second = (np.clip(each, -share, 1 - share) for each in (change, second))
     change = agreed_change(first, second)
-    spaces = [pair for pair in (shifted, inputs) if pair]
-    noise += variance * max(unexplained_shift(source, y, other) for source, other in spaces)
+    noise += variance * max(each.unexplained_shift(y) for each in (shifted, inputs) if each)
     change *= np.maximum(0, 1 - (noise / (change**2 + TINY)) ** 2)
     muddled = False
     if len(share) > 1:
@@ -111,19 +87,6 @@ def _summing_to_zero(change: Floats, furthest: Floats) -> Floats:
     surplus, room = change.sum(), furthest - change
     room = room * (room * surplus < 0)
     return np.asarray(change + room * min(1, abs(surplus) / (abs(room.sum()) + TINY)))
-
-
-def unexplained_shift(X_source: Matrix, y: Labels, X_target: Matrix) -> float:
-    """Return the squared distance from the target's mean to the nearest mix of the class means.
-
-    Its unit is the variance within classes, so a sample of n rows is off by about 1/n by chance.
-    """
-    members = sparse.csr_matrix((1 / np.bincount(y)[y], (y, np.arange(len(y)))))
-    (mean, variances), means = column_moments(X_source), to_dense(members @ X_source)
-    moves, shift = (means - mean).T, column_moments(X_target)[0] - mean
-    left = shift - moves @ np.linalg.lstsq(moves, shift, rcond=1e-8)[0]
-    within = variances.sum() - np.bincount(y) / len(y) @ (moves**2).sum(axis=0)
-    return float(left @ left / max(within, 1e-6 * variances.sum(), TINY))
 
 
 def _adjusted_count(held: Floats, target: Floats, positive: Mask) -> tuple[Floats, Floats, Floats]:
@@ -160,15 +123,17 @@ def cut_at_shares(scores: Floats, possible: Floats, likely: Floats) -> Floats:
     A share may leave that range by about its sampling error.
     """
     n, cuts = len(scores), []
-    for column, first, second in zip(scores.T, possible, likely, strict=True):
+    for column, first, second in zip(np.sort(scores.T), possible, likely, strict=True):
         low, high = sorted([first, second])
         slack = np.sqrt(max(low * (1 - low), high * (1 - high), RAREST) / n)
-        ends = np.quantile(column, np.clip([1 - high - 3 * slack, 1 - low + 3 * slack], 0, 1))
-        landmarks = np.quantile(column, [*np.linspace(0, 1, CUTS_TRIED // 2), 1 - second])
-        tried = np.sort([*np.linspace(ends[0], ends[1], CUTS_TRIED), *landmarks])
-        above = (column > tried[:, None]).mean(axis=1)
-        bandwidth = column.std() * n**-0.2 + TINY
-        height = np.log1p(np.exp(-(((column - tried[:, None]) / bandwidth) ** 2) / 2).sum(axis=1))
+        ends = np.clip([1 - high - 3 * slack, 1 - low + 3 * slack], 0, 1)
+        levels = [*ends, *np.linspace(0, 1, CUTS_TRIED // 2), 1 - second]
+        start, stop, *landmarks = np.quantile(column, levels)
+        tried = np.sort([*np.linspace(start, stop, CUTS_TRIED), *landmarks])
+        above = (n - np.searchsorted(column, tried, "right")) / n
+        scale = 2**0.5 * (column.std() * n**-0.2 + TINY)
+        bumps = np.square(column / scale - tried[:, None] / scale)
+        height = np.log1p(np.exp(np.negative(bumps, out=bumps), out=bumps).sum(axis=1))
         # A tail is thin too, but only a valley has higher ground on both sides.
         rims = np.minimum(np.maximum.accumulate(height), np.maximum.accumulate(height[::-1])[::-1])
         straying = (above - np.clip(above, low, high)) / slack
@@ -190,26 +155,3 @@ def _leads(scores: Floats) -> Floats:
 
 def _normalised(shares: Floats) -> Floats:
     return shares if len(shares) == 1 else np.asarray(shares / shares.sum())
-
-
-def _class_mean_rule(X: Matrix, Y: Floats) -> tuple[Floats, Floats]:
-    """Return the weights and intercepts that score a row along each class's mean."""
-    w = np.asarray(X.T @ (Y - Y.mean(axis=0))) / len(Y)
-    return w, -column_moments(X)[0] @ w
-
-
-def _scores_by_fold(
-    X_source: Matrix,
-    y: Labels,
-    X_target: Matrix,
-    folds: Labels,
-    fit: Callable[[Matrix, Floats], tuple[Floats, Floats]],
-) -> tuple[Floats, Floats]:
-    """Return the source's scores out of fold, and each fold's scores for the whole target."""
-    Y = class_columns(y)
-    held, target = np.empty(Y.shape), []
-    for rows in (folds == fold for fold in range(FOLDS)):
-        w, intercept = fit(X_source[~rows], Y[~rows])
-        held[rows] = X_source[rows] @ w + intercept
-        target.append(X_target @ w + intercept)
-    return held, np.array(target)

@@ -1,6 +1,7 @@
 """A test of whether the target differs from the source in more than its class shares."""
 
 import numpy as np
+from scipy.linalg.blas import dtrmm
 
 from dabench.toolkit import Labels, Matrix, stack_rows
 from dabench_methods.common.classifier import rbf_gamma
@@ -23,6 +24,8 @@ class ShiftTest:
         )
         rows = stack_rows(X_source[self._source_rows], X_target[target_rows])
         self._kernel = rbf_kernel(rows, rows, rbf_gamma(rows, "scale"))
+        rng, n = np.random.default_rng(0), rows.shape[0]
+        self._orders = np.array([np.arange(n), *(rng.permutation(n) for _ in range(SHUFFLES))])
 
     def evidence(self, y: Labels) -> float:
         """Return by how many standard deviations the domains are further apart than by chance."""
@@ -33,7 +36,8 @@ class ShiftTest:
         moves = members / members.sum(axis=0) - 1 / n
         overlaps = moves.T @ kernel[:n]
         contrast[:n] -= moves @ np.linalg.lstsq(overlaps[:, :n] @ moves, overlaps @ contrast)[0]
-        rng = np.random.default_rng(0)
-        contrasts = np.array([contrast, *(rng.permutation(contrast) for _ in range(SHUFFLES))])
-        seen, *by_chance = (contrasts @ kernel * contrasts).sum(axis=1)
+        contrasts = contrast[self._orders]
+        # The kernel is symmetric with ones on its diagonal, so a triangle of it gives half of cᵀKc
+        # and half of |c|², which no shuffle changes.
+        seen, *by_chance = 2 * (dtrmm(1, kernel.T, contrasts.T) * contrasts.T).sum(axis=0)
         return float((seen - np.mean(by_chance)) / (np.std(by_chance) + 1e-12))
