@@ -1,5 +1,6 @@
 """The child process. It reads pickled jobs from its parent, and answers in lines of JSON."""
 
+import gc
 import os
 import pickle
 import sys
@@ -30,8 +31,12 @@ def main() -> None:
     with suppress(OSError):
         # If memory runs out, Linux should end this process and not the sweep.
         Path("/proc/self/oom_score_adj").write_text("1000")
+    # Imports make many objects and no garbage. Searching them costs a fifth of the start-up.
+    gc.disable()
     for module in PRELOADED:
         import_module(module)
+    gc.freeze()
+    gc.enable()
     while True:
         try:
             number, search_path, payload = pickle.load(requests)
