@@ -71,12 +71,21 @@ def test_published_figures_stand_apart(boards):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-def test_latex_compiles(boards, tmp_path):
+def test_latex_compiles_and_fits_an_article(boards, tmp_path):
+    name = "svm=No adaptation: a support vector machine, trained on the source alone & 100% ours"
+    published = dabench(
+        *("leaderboard", "--results", "published", "--format", "latex", "--papers"),
+        *("--dataset", "suite,office-caltech,bikes", "--rename", name),
+        cwd=tmp_path,
+    )
+    # So many tables in a row would overflow LaTeX's queue of floats.
+    tables = (as_latex(boards) + published.stdout).replace("\n\n", "\n\\clearpage\n")
     preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
-    (tmp_path / "paper.tex").write_text(f"{preamble}\n{as_latex(boards)}\\end{{document}}", "ascii")
+    (tmp_path / "paper.tex").write_text(f"{preamble}\n{tables}\\end{{document}}", "ascii")
     command = ["pdflatex", "-no-shell-escape", "-interaction=nonstopmode", "paper.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert done.returncode == 0 and "Overfull \\hbox" not in done.stdout, done.stdout
+    assert published.returncode == done.returncode == 0, published.stderr + done.stdout
+    assert "Overfull \\hbox" not in done.stdout and "Float too large" not in done.stdout
 
 
 def test_out_alone_writes_markdown_and_csv_inside_the_folder(results, tmp_path):
