@@ -137,7 +137,7 @@ def load_boards(
     known = [name for b in boards for e in b.entries for name in (e.sample.method, e.label)]
     require_known(f"row in {source}", [*only, *view.names], known)
     if only:
-        chosen = {board: [e for e in board.entries if _is_named(e, only)] for board in boards}
+        chosen = {board: _named(board.entries, only) for board in boards}
         boards = [among(board, some, declared) for board, some in chosen.items() if some]
     boards = [
         replace(board, shown=methods)
@@ -156,6 +156,11 @@ def require_known(kind: str, names: Iterable[str], known: Iterable[str]) -> None
             raise unknown_name(f"{kind}:", name, choices)
 
 
-def _is_named(entry: Entry, names: Sequence[str]) -> bool:
-    """A method's name stands for all its current entries, so for each value of a sweep."""
-    return entry.label in names or (entry.sample.method in names and not entry.superseded)
+def _named(entries: Sequence[Entry], names: Sequence[str]) -> list[Entry]:
+    """A name that no entry has stands for all of a method's, so for each value of a sweep."""
+    methods = set(names) - {entry.label for entry in entries}
+    return [
+        entry
+        for entry in entries
+        if entry.label in names or (entry.sample.method in methods and not entry.superseded)
+    ]

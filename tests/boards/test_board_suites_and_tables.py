@@ -122,6 +122,13 @@ def test_chosen_rows_are_ranked_among_themselves_under_their_new_names(tmp_path)
     ]
 
 
+def test_a_chosen_name_is_one_row_if_a_row_has_it(tmp_path):
+    runs = on_moons("svm", 0.3) + on_moons("m", 0.2) + on_moons("m", 0.1, fixed_params={"k": 1})
+    stored(runs, tmp_path / "results")
+    done = dabench("leaderboard", "--only", "m,svm", "--format", "csv", cwd=tmp_path)
+    assert [row["method"] for row in csv.DictReader(io.StringIO(done.stdout))] == ["m", "svm"]
+
+
 def test_a_table_of_runs_has_the_best_in_bold_a_mean_and_the_spread():
     errors = {("a", 0): 0.1, ("a", 1): 0.2, ("b", 0): 0.3, ("b", 1): 0.3}
     runs = [made_up(m, t, error, seed=seed) for (m, seed), error in errors.items() for t in "xy"]
