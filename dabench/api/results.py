@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, overload
 
@@ -40,12 +40,12 @@ class RunResult(Record):
     @classmethod
     def of(cls, result: Result) -> Self:
         record = result.record
-        said = {
+        said: dict[str, Any] = {
             "error": record.error and for_the_caller(record.error),
             "warnings": list(map(for_the_caller, record.warnings)),
         }
-        values: dict[str, Any] = {**vars(record), **said, "cached": result.cached}
-        return cls(**values)
+        values = {each.name: getattr(record, each.name) for each in fields(record)}
+        return cls(**values | said, cached=result.cached)
 
     def to_dict(self) -> dict[str, Any]:
         """Return what ``dabench run --json`` prints for this run."""

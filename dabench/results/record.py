@@ -3,9 +3,10 @@
 import hashlib
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
+from functools import cache, cached_property
 from types import UnionType
 from typing import Any, Self, get_args, get_origin
 
@@ -102,7 +103,7 @@ class Record:
     created: str = ""
     reused: str = ""
 
-    @property
+    @cached_property
     def key(self) -> str:
         """The SHA-256 of all that defines the run."""
         later = [name for name in LATER_IDENTITY if getattr(self, name)]
@@ -139,7 +140,8 @@ class Record:
         for entry in fields(cls):
             if entry.name not in data and entry.name in IDENTITY:
                 raise DataError(f"it has no {entry.name}")
-            if entry.name in data and not _has_type(data[entry.name], entry.type):
+            annotation: Any = entry.type
+            if entry.name in data and not _type_test(annotation)(data[entry.name]):
                 raise DataError(f"its {entry.name} cannot be {data[entry.name]!r:.60}")
         record = cls(
             **{entry.name: data[entry.name] for entry in fields(cls) if entry.name in data}
@@ -170,15 +172,18 @@ def plain(value: Any) -> Any:
     return value if value is None or isinstance(value, str | int) else repr(value)
 
 
-def _has_type(value: Any, wanted: Any) -> bool:
+@cache
+def _type_test(wanted: Any) -> Callable[[Any], bool]:
+    """Return a test of JSON data for an annotation. Boards apply it to thousands of records."""
     origin, arguments = get_origin(wanted), get_args(wanted)
     if origin is UnionType:
-        return any(_has_type(value, option) for option in arguments)
+        options = [*map(_type_test, arguments)]
+        return lambda value: any(test(value) for test in options)
+    if origin is not None and arguments[-1] is Any:
+        return lambda value: isinstance(value, origin)
     if origin is not None:
-        if not isinstance(value, origin):
-            return False
-        items = value.values() if origin is dict else value
-        return arguments[-1] is Any or all(_has_type(item, arguments[-1]) for item in items)
+        test, items = _type_test(arguments[-1]), dict.values if origin is dict else iter
+        return lambda value: isinstance(value, origin) and all(map(test, items(value)))
     if wanted is float:
-        return type(value) is int or (type(value) is float and math.isfinite(value))
-    return type(value) is wanted
+        return lambda value: type(value) is int or (type(value) is float and math.isfinite(value))
+    return lambda value: type(value) is wanted
