@@ -13,9 +13,10 @@ from dabench.execution.blinding import Fitter, only_choice
 from dabench.execution.jobs import Reading
 from dabench.execution.plan import Run
 from dabench.execution.pool import JobRunner
+from dabench.execution.reporter import Reporter
 from dabench.execution.runner import experiment_of
 from dabench.execution.settings import DEFAULT_TIMEOUT, Execution
-from dabench.execution.sweep import Reporter, sweep
+from dabench.execution.sweep import sweep
 from dabench.results.record import Record
 from dabench.selection.experiment import Experiment
 

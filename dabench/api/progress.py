@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from dabench.core.spelling import for_the_caller
-from dabench.execution.sweep import Reporter
+from dabench.execution.reporter import Reporter
 from dabench.results.record import Record
 
 __all__ = ["Record", "Reporter", "reporting"]

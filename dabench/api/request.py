@@ -13,8 +13,8 @@ from dabench.core.errors import UsageError
 from dabench.core.specs import Grid, MethodSpec, Params
 from dabench.data.task_ref import TaskRef
 from dabench.execution.plan import Run, plan_runs
+from dabench.execution.reporter import Reporter
 from dabench.execution.settings import DEFAULT_FOLDS, DEFAULT_TIMEOUT, Execution, Settings
-from dabench.execution.sweep import Reporter
 from dabench.registry.lookup import Registry, what_to_install
 from dabench.registry.objects import method_of, renamed, with_grid
 

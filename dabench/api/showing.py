@@ -6,7 +6,7 @@ from typing import Any
 
 from dabench.api.display import Report, Section, TextTable, format_params
 from dabench.core.errors import DabenchError
-from dabench.execution.sweep import Reporter
+from dabench.execution.reporter import Reporter
 from dabench.results.record import Record
 from dabench.results.store import Store
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Self
 from dabench.core.errors import UsageError
 from dabench.data.readers.options import ReadOptions
 from dabench.data.tabular.request import FileRequest, Roles, as_names
+from dabench.execution.reporter import Reporter
 from dabench.execution.settings import DEFAULT_FOLDS
-from dabench.execution.sweep import Reporter
 
 if TYPE_CHECKING:
     from dabench.data.readers.table import Table

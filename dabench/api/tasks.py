@@ -13,8 +13,8 @@ from dabench.data.tabular.request import FileRequest
 from dabench.data.task import Task
 from dabench.data.task_ref import TaskRef
 from dabench.execution.plan import task_refs
+from dabench.execution.reporter import Reporter
 from dabench.execution.settings import DEFAULT_FOLDS
-from dabench.execution.sweep import Reporter
 from dabench.registry.lookup import Registry
 
 

@@ -18,8 +18,8 @@ from dabench.execution.isolation import JobFailed
 from dabench.execution.jobs import Reading
 from dabench.execution.plan import settings_by_method
 from dabench.execution.pool import JobRunner
+from dabench.execution.reporter import Reporter
 from dabench.execution.settings import BASELINE_METHOD, DEFAULT_SELECTOR, Settings
-from dabench.execution.sweep import Reporter
 from dabench.registry.lookup import Registry
 from dabench.selection.estimation import estimate_errors
 from dabench.selection.experiment import Experiment

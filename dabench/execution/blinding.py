@@ -54,7 +54,7 @@ class Fitter:
         answer, log = self.runner.call(job, experiment.method)
 
         for selected in answer["selected"]:
-            if not isinstance(selected, str):
+            if "status" not in selected:
                 selected["predictions"] = _in_order(selected["predictions"], test, problem)
                 if (scores := selected["scores"]) is not None:
                     selected["scores"] = (
@@ -72,7 +72,7 @@ class Fitter:
 def only_choice(answer: jobs.Answer) -> jobs.Selected:
     """Return the choice of an experiment with one selector, whose failure would have raised."""
     (selected,) = answer["selected"]
-    assert not isinstance(selected, str)
+    assert "status" not in selected
     return selected
 
 

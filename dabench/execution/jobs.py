@@ -12,7 +12,7 @@ from inspect import getattr_static
 from numbers import Real
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypedDict
+from typing import Any, TypedDict, final
 
 from numpy.typing import NDArray
 
@@ -29,12 +29,11 @@ from dabench.selection.refit import Fit
 LIBRARIES = ("numpy", "scipy", "sklearn", "numba", "ot", "skada", "torch")
 _PYTHONS_OWN = tuple(map(sysconfig.get_path, ("stdlib", "platstdlib", "purelib", "platlib")))
 
-UNSUPPORTED = "unsupported"
-
 Reading = Callable[[Fit], Any]
 """Something to learn from the fitted model, which cannot leave the worker itself."""
 
 
+@final
 class Selected(TypedDict):
     """One selector's choice, and what the model fitted for it says of the test rows."""
 
@@ -49,10 +48,18 @@ class Selected(TypedDict):
     warnings: list[str]
 
 
-class Answer(TypedDict):
-    """``selected`` has a message where a selector failed, and ``every_candidate`` a None."""
+@final
+class Refusal(TypedDict):
+    """Why one of several selectors made no choice. ``status`` is a record's."""
 
-    selected: list[Selected | str]
+    status: str
+    message: str
+
+
+class Answer(TypedDict):
+    """``selected`` has an item for each selector. ``every_candidate`` has None for a failure."""
+
+    selected: list[Selected | Refusal]
     every_candidate: list[NDArray[Any] | None]
     readings: dict[str, Any]
     transductive: bool
@@ -118,8 +125,10 @@ def _blame_explained(experiment: Experiment) -> Iterator[None]:
         raise
 
 
-def _refusal(error: Exception) -> str:
-    return f"{UNSUPPORTED if isinstance(error, Unsupported) else type(error).__name__}: {error}"
+def _refusal(error: Exception) -> Refusal:
+    if isinstance(error, Unsupported):
+        return Refusal(status="unsupported", message=str(error))
+    return Refusal(status="error", message=f"{type(error).__name__}: {error}")
 
 
 def _selected(grid: list[Params], choice: Choice, fit: Fit) -> Selected:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from dabench.data.task import Task
 from dabench.execution.blinding import QUESTIONS
 from dabench.execution.isolation import JobFailed
-from dabench.execution.jobs import UNSUPPORTED, Answer
+from dabench.execution.jobs import Answer
 from dabench.execution.plan import Run
 from dabench.results.record import Record, now, plain
 from dabench.results.scoring import error_unit, losses_of, scored
@@ -16,10 +16,8 @@ def finished_record(
 ) -> Record:
     """Score the choice at ``place`` in an answer. A ``doubt`` keeps it from being reused."""
     selected = answer["selected"][place]
-    if isinstance(selected, str):
-        kind, _, cause = selected.partition(": ")
-        failure = JobFailed(kind, cause) if kind == UNSUPPORTED else JobFailed("error", selected)
-        return failed_record(run, failure)
+    if "status" in selected:
+        return failed_record(run, JobFailed(selected["status"], selected["message"]))
     candidates = plain(selected["candidates"])
     for candidate, labels in zip(candidates, answer["every_candidate"], strict=False):
         candidate["error"] = (

@@ -1,6 +1,6 @@
 """Finish a list of runs: reuse what is stored, compute the rest, and store each at once."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from dabench.core.errors import DabenchError
 from dabench.core.resources import GB, memory_limit, thread_count
 from dabench.execution.plan import Run
 from dabench.execution.pool import InProcess, WorkerPool
+from dabench.execution.reporter import Reporter
 from dabench.execution.runner import Case, Computed, Runner
 from dabench.execution.settings import Execution
 from dabench.results.audits import AuditStore
@@ -32,23 +33,6 @@ class Result:
 
     record: Record
     cached: bool
-
-
-class Reporter:
-    """Hears of the work as it goes, from any thread. This one says nothing."""
-
-    def begin(self, missing: int, cached: int) -> None: ...
-    def progress(self, what: object, message: str) -> None: ...
-    def finish(self, what: object, record: Record) -> None: ...
-    def result(self, result: Any) -> None: ...
-    def note(self, message: str) -> None: ...
-    def warn(self, message: str) -> None: ...
-
-    def tell(self, notes: Iterable[str], warnings: Iterable[str] = ()) -> None:
-        for note in notes:
-            self.note(note)
-        for warning in warnings:
-            self.warn(warning)
 
 
 def sweep(

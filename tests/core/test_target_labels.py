@@ -9,9 +9,10 @@ import pytest
 from dabench import DatasetSpec, Task, TaskRequest
 from dabench.execution.plan import plan_runs, task_refs
 from dabench.execution.pool import InProcess
+from dabench.execution.reporter import Reporter
 from dabench.execution.runner import Runner
 from dabench.execution.settings import Execution, Settings
-from dabench.execution.sweep import Reporter, sweep
+from dabench.execution.sweep import sweep
 from dabench.registry.lookup import Registry
 from dabench.results.packing import unpack_predictions
 from dabench_datasets.moons.load import load

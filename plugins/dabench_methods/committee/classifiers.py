@@ -13,13 +13,10 @@ from dabench_methods.committee.calibration import disagreement
 from dabench_methods.committee.geometry import Embedding, MomentMatch, homophily
 from dabench_methods.committee.members import Committee, Member, class_scores, shares_of, validated
 from dabench_methods.committee.rows import TARGET_ROWS, Rows, sample
-from dabench_methods.self_training.leave_one_out import (
-    ROWS_PER_CLASS,
-    SIGNIFICANCE,
-    LOOSelfTraining,
-)
+from dabench_methods.self_training.leave_one_out import ROWS_PER_CLASS, LOOSelfTraining
 from dabench_methods.self_training.repeats import distinct_rows
 from dabench_methods.self_training.shares import agreed_change
+from dabench_methods.self_training.space import SIGNIFICANCE
 from dabench_methods.source_only.linear import Logistic
 from dabench_methods.source_only.neighbours import KNN
 from dabench_methods.source_only.svm import SVM
