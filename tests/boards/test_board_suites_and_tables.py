@@ -122,6 +122,16 @@ def test_chosen_rows_are_ranked_among_themselves_under_their_new_names(tmp_path)
     ]
 
 
+@pytest.mark.parametrize(
+    ("name", "short"), [("SVM {0}", "SVM {0}"), ("No adaptation at all", "the reference")]
+)
+def test_a_renamed_reference_leaves_no_trace_of_its_old_name(tmp_path, name, short):
+    stored(on_moons("svm", 0.3) + on_moons("m", 0.1), tmp_path / "results")
+    shown = dabench("leaderboard", "--rename", f"svm={name}", cwd=tmp_path).stdout
+    assert f"vs {short}" in shown and f"beats {short}" in shown
+    assert f"The reference is {name}," in " ".join(shown.split()) and "svm" not in shown
+
+
 def test_a_chosen_name_is_one_row_if_a_row_has_it(tmp_path):
     runs = on_moons("svm", 0.3) + on_moons("m", 0.2) + on_moons("m", 0.1, fixed_params={"k": 1})
     stored(runs, tmp_path / "results")

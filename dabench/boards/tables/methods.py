@@ -80,15 +80,14 @@ def _mean(entry: Entry, value: float | None, digits: int, sign: str = "") -> Fig
 
 
 def _verdict(board: Board, standing: Standing) -> Figure:
-    words = wording.verdict(board, standing)
-    return (
-        Figure(words, {wording.BETTER: -1, wording.WORSE: 1}.get(words, 0)) if words else Figure()
-    )
+    if not (words := wording.verdict(board, standing)):
+        return Figure()
+    return Figure(words, {wording.BETTER: -1, wording.WORSE: 1}.get(words.split()[0], 0))
 
 
 def _ranking(board: Board) -> Table:
     digits, heading, across = wording.digits_of(board), wording.heading(board), board.scope.across
-    metrics = [] if across else stored_metrics(board)
+    metrics, versus = [] if across else stored_metrics(board), f"vs {wording.reference(board)}"
 
     def columns(standing: Standing) -> dict[str, Figure]:
         entry, against, gap = standing.entry, standing.against_svm, standing.gap_closed
@@ -99,14 +98,14 @@ def _ranking(board: Board) -> Table:
             "Transfer loss": _mean(entry, standing.transfer_loss, digits, "+"),
             "Gap closed": Figure(f"{gap:z.0%}", gap) if across and gap is not None else Figure(),
             "Mean rank": Figure(f"{x:.1f}", x) if (x := standing.mean_rank) else Figure(),
-            **dict.fromkeys(["vs svm", "Worse", "Worst dataset", "p (Holm)"], Figure()),
+            **dict.fromkeys([versus, "Worse", "Worst dataset", "p (Holm)"], Figure()),
             "Verdict": _verdict(board, standing),
             "CPU s": _mean(entry, entry.cpu_seconds, 1),
         }
         if against:
             difference, worst = against.difference, against.worst
             interval, loss = span(against.interval, digits), number(worst.difference, digits, "+")
-            found["vs svm"] = Figure(number(difference, digits, "+"), difference, interval)
+            found[versus] = Figure(number(difference, digits, "+"), difference, interval)
             if across:
                 found["Worst dataset"] = Figure(loss, worst.difference, worst.task)
             else:

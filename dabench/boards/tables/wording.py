@@ -7,8 +7,10 @@ from dabench.boards.ranking.comparison import DEPENDENCE, compare
 from dabench.boards.ranking.entries import Entry
 from dabench.boards.ranking.statistics import LEVEL
 from dabench.boards.tables.page import SAW_LABELS, TRANSDUCTIVE, count, digits_for, number
+from dabench.execution.settings import BASELINE_METHOD
 
-BETTER, WORSE = "beats svm", "trails svm"
+BETTER, WORSE = "beats", "trails"
+LONGEST_IN_A_HEADER = 14
 IN_DOMAIN = "in-domain SVM (reference)"
 PARTIAL = "Figures in brackets cover only the runs that exist, and compare with no others."
 NOT_RANKED = "These were printed in papers, under other protocols. They are not ranked with ours."
@@ -18,22 +20,30 @@ BY_HAND = (
 LEGEND = {
     "Seed SD": "the standard deviation of that mean over seeds",
     "Transfer loss": "how far it is behind an SVM trained on labelled target rows",
-    "Gap closed": "the share of svm's transfer loss that it does not have",
+    "Gap closed": "the share of {svm}'s transfer loss that it does not have",
     "Mean rank": "among the ranked entries, averaged over the {unit}s",
-    "vs svm": (
+    "vs {svm}": (
         "its figure less the source-only SVM's. The error has a 95% paired bootstrap interval, "
         "which covers chance in the test rows and not in training or in the choice of {unit}s"
     ),
-    "Worse": "the number of {unit}s on which it does worse than svm, and the most that it loses",
-    "Worst dataset": "where it loses most to svm, or gains least, and by how much",
-    "p (Holm)": "Wilcoxon's signed-rank test against svm over {unit}s, with Holm's correction",
-    "Verdict": "whether that test shows it to be better or worse than svm, at 5%",
+    "Worse": "the number of {unit}s on which it does worse than {svm}, and the most that it loses",
+    "Worst dataset": "where it loses most to {svm}, or gains least, and by how much",
+    "p (Holm)": "Wilcoxon's signed-rank test against {svm} over {unit}s, with Holm's correction",
+    "Verdict": "whether that test shows it to be better or worse than {svm}, at 5%",
     "CPU s": "the mean CPU seconds of a run, selection included, on its submitter's machine",
 }
 
 
 def name_of(entry: Entry) -> str:
     return entry.name + "†" * entry.sample.transductive + "‡" * entry.saw_labels
+
+
+def reference(board: Board, *, in_full: bool = False) -> str:
+    """Return what to call `svm`, which the reader may have renamed."""
+    if not board.svm or board.svm.name == board.svm.label:
+        return BASELINE_METHOD
+    fits = in_full or len(board.svm.name) <= LONGEST_IN_A_HEADER
+    return board.svm.name if fits else "the reference"
 
 
 def digits_of(board: Board, column: str | None = None) -> int:
@@ -61,7 +71,8 @@ def legend(board: Board) -> dict[str, str]:
         meaning = "the mean absolute error, over that of the test rows' median"
     order = "seeds, tasks and then datasets" if scope.across else "seeds and then tasks"
     found = {heading(board): f"{meaning}, averaged over {order}"}
-    return found | {title: text.format(unit=scope.unit) for title, text in LEGEND.items()}
+    words = {"unit": scope.unit, "svm": reference(board)}
+    return found | {title.format(**words): text.format(**words) for title, text in LEGEND.items()}
 
 
 def summary(board: Board) -> str:
@@ -100,7 +111,7 @@ def verdict(board: Board, standing: Standing) -> str | None:
     if standing.p_holm is None or not (against := standing.against_svm):
         return None
     if standing.p_holm < LEVEL and against.consistent:
-        return BETTER if against.ahead else WORSE
+        return f"{BETTER if against.ahead else WORSE} {reference(board)}"
     return f"too few {board.scope.unit}s" if board.too_few else "unclear"
 
 
@@ -115,12 +126,12 @@ def notes(board: Board) -> list[str]:
         "correction, however large the difference."
     )
     by_hand = any(entry.ranked and entry.sample.fixed_params for entry in entries)
-    reference = board.svm.sample.selector if board.svm else ""
+    chooser = board.svm and board.svm.sample.selector
     applies = {
         TRANSDUCTIVE: any(entry.sample.transductive for entry in entries),
         SAW_LABELS: any(entry.saw_labels for entry in entries),
         f"{where} are scored on the adapted rows, which they saw without labels.": adapted,
-        f"The reference is svm, chosen by {reference}.": reference,
+        f"The reference is {reference(board, in_full=True)}, chosen by {chooser}.": chooser,
         "The error is the mean absolute one, over that of the test rows' median.": (
             scope.regression and not board.view.measure.metric
         ),
