@@ -6,7 +6,7 @@ from typing import Any
 from dabench.api.display import Rows, Section, TextTable
 from dabench.core.hooks import SPEC_TYPES
 from dabench.registry.discovery import Plugin
-from dabench.registry.lookup import Registry, what_to_install
+from dabench.registry.lookup import Registry, installations, what_to_install
 
 KINDS = {f"{kind.replace('_', '-')}s": kind for kind in (*SPEC_TYPES, "task")}
 _SHOWN_TAGS = ("transductive", "multiclass", "regression", "raw")
@@ -33,16 +33,14 @@ class Listing(Rows):
 
     kind: str
     troubled: bool
+    to_install: list[str]
 
     def sections(self) -> list[Section]:
         columns = dict(_COLUMNS.get(self.kind, {}))
         if self.kind != "task":
             columns["description"] = lambda row: row["description"]
         cells = ([row["name"], *(cell(row) for cell in columns.values())] for row in self)
-        return [
-            TextTable(["name", *columns], cells),
-            *filter(None, (r.get("install") for r in self)),
-        ]
+        return [TextTable(["name", *columns], cells), *self.to_install]
 
 
 class Plugins(Rows):
@@ -68,6 +66,7 @@ def listing(what: str) -> Listing:
         for name in registry.names(kind)
     )
     rows.kind = kind
+    rows.to_install = installations(registry.all(kind)) if kind == "method" else []
     rows.troubled = any(plugin.error or registry.clashes(plugin) for plugin in registry.plugins)
     return rows
 
@@ -98,7 +97,7 @@ def _facts(kind: str, spec: Any) -> dict[str, Any]:
 
 
 def _describe(registry: Registry, plugin: Plugin) -> dict[str, Any]:
-    missing = filter(None, map(what_to_install, plugin.specs.get("method", ())))
+    missing = installations(plugin.specs.get("method", ()))
     problems = [plugin.error] if plugin.error else [*registry.clashes(plugin), *missing]
     status = "failed" if plugin.error else "partial" if problems else "ok"
     return {

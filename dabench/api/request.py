@@ -15,7 +15,7 @@ from dabench.data.task_ref import TaskRef
 from dabench.execution.plan import Run, plan_runs
 from dabench.execution.reporter import Reporter
 from dabench.execution.settings import DEFAULT_FOLDS, DEFAULT_TIMEOUT, Execution, Settings
-from dabench.registry.lookup import Registry, what_to_install
+from dabench.registry.lookup import Registry, installations
 from dabench.registry.objects import method_of, renamed, with_grid
 
 
@@ -113,7 +113,7 @@ class Request:
             found: list[tuple[MethodSpec, Params]]
             if isinstance(item, str) and item == "all" and name is None:
                 found = [(spec, {}) for spec in self.registry.methods([item])]
-                for missing in filter(None, map(what_to_install, self.registry.all("method"))):
+                for missing in installations(self.registry.all("method")):
                     reporter.warn(f"Left out: {missing}")
             else:
                 found = [method_of(self.registry, item, searched=grid is not None)]

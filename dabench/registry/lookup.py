@@ -232,11 +232,21 @@ class Registry:
 
 def what_to_install(method: MethodSpec | AdapterSpec | EncoderSpec) -> str | None:
     """Return what to do about a method's missing requirements, or None if none is missing."""
-    missing = [module for module in method.requires if not _is_installed(module)]
-    if not missing:
-        return None
-    fix = f"run `{method.install}`" if method.install else "install it"
-    return f"{method.name} needs {', '.join(missing)}, which is not installed: {fix}."
+    return next(iter(installations([method])), None)
+
+
+def installations(methods: Iterable[MethodSpec | AdapterSpec | EncoderSpec]) -> list[str]:
+    """Return one sentence of advice for all the methods that lack the same requirements."""
+    lacking = defaultdict(list)
+    for method in methods:
+        if missing := [module for module in method.requires if not _is_installed(module)]:
+            fix = f"run `{method.install}`" if method.install else "install it"
+            verb = "is" if len(missing) == 1 else "are"
+            lacking[f"{', '.join(missing)}, which {verb} not installed: {fix}."].append(method.name)
+    return [
+        f"{', '.join(names)} {'needs' if len(names) == 1 else 'need'} {advice}"
+        for advice, names in lacking.items()
+    ]
 
 
 def _is_reference(name: str) -> bool:

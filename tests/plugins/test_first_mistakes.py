@@ -21,7 +21,7 @@ from dabench.estimators.learner import Learner
 from dabench.execution import jobs
 from dabench.execution.plan import plan_runs, task_refs
 from dabench.execution.settings import Settings
-from dabench.registry.lookup import Registry
+from dabench.registry.lookup import Registry, installations
 from dabench.results.store import Store
 from dabench.selection.candidates import Candidates
 from dabench.selection.experiment import Experiment
@@ -172,3 +172,14 @@ def test_show_passes_over_a_failure_that_has_been_mended(tmp_path):
     assert "no luck" in shown()
     store.save(replace(done, created="3"))
     assert "svm (revision" in shown() and "no luck" not in shown()
+
+
+def test_methods_that_lack_the_same_modules_share_one_line_of_advice():
+    def needing(name, *modules):
+        return MethodSpec(name, "absent:Method", requires=[*modules], install="get it")
+
+    methods = [needing("a", "absent", "gone"), needing("b", "numpy", "gone"), needing("c", "numpy")]
+    assert installations([*methods, needing("d", "absent", "gone")]) == [
+        "a, d need absent, gone, which are not installed: run `get it`.",
+        "b needs gone, which is not installed: run `get it`.",
+    ]
