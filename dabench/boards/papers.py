@@ -31,23 +31,26 @@ def _errors(rows: dict[str, str], *, accuracy: bool = False) -> dict[str, list[f
 _AMAZON = [f"{s}-{t}" for s, t in permutations(("books", "dvd", "electronics", "kitchen"), 2)]
 _COURTY = "Courty, Flamary, Tuia & Rakotomamonjy, IEEE TPAMI 2017"
 
+_DALC = Paper(
+    "Germain, Habrard, Laviolette & Morvant, ICML 2016, Table 1",
+    "About 40,000 tf-idf features for each task. The SVM is chosen by source cross-validation, "
+    "and DALC on a grid of 20 by 20.",
+    _AMAZON,
+    _errors(
+        {
+            "SVM": ".179 .290 .251 .203 .269 .232 .287 .267 .129 .267 .253 .149",
+            "DASVM": ".193 .226 .179 .202 .186 .183 .305 .214 .149 .259 .198 .157",
+            "CODA": ".181 .232 .215 .217 .214 .181 .275 .239 .134 .247 .238 .153",
+            "PBDA": ".183 .263 .229 .197 .241 .186 .232 .221 .141 .247 .233 .129",
+            "DALC": ".178 .212 .194 .186 .245 .175 .240 .256 .123 .236 .225 .131",
+        }
+    ),
+)
+
 PAPERS = {
+    "amazon-per-task": [_DALC],
     "amazon": [
-        Paper(
-            "Germain, Habrard, Laviolette & Morvant, ICML 2016, Table 1",
-            "About 40,000 tf-idf features for each task, where we have 5,000. The SVM is chosen "
-            "by source cross-validation, and DALC on a grid of 20 by 20.",
-            _AMAZON,
-            _errors(
-                {
-                    "SVM": ".179 .290 .251 .203 .269 .232 .287 .267 .129 .267 .253 .149",
-                    "DASVM": ".193 .226 .179 .202 .186 .183 .305 .214 .149 .259 .198 .157",
-                    "CODA": ".181 .232 .215 .217 .214 .181 .275 .239 .134 .247 .238 .153",
-                    "PBDA": ".183 .263 .229 .197 .241 .186 .232 .221 .141 .247 .233 .129",
-                    "DALC": ".178 .212 .194 .186 .245 .175 .240 .256 .123 .236 .225 .131",
-                }
-            ),
-        ),
+        _DALC,
         Paper(
             "Ganin et al., JMLR 17, 2016, Table 1a",
             "The same 5,000 features. Reverse validation on one 90/10 split, where we use five "

@@ -175,7 +175,8 @@ def _of_dataset(records: list[Record], declared: Dataset | None, has_twin: bool)
     parts = [first.features] * ([first.features] != kinds[:1])
     parts += [json.dumps(first.data_options)] * bool(options)
     title, slug = _names(first.dataset, shown, parts, first.target_labels)
-    variant = f" This board is for {', '.join(shown)}." * bool(parts)
+    settings = [f"{first.features} features"] * (first.features not in kinds[:1]) + options
+    variant = f" Here with {', '.join(settings)}." * bool(settings)
     return Scope(
         first.dataset,
         title,
