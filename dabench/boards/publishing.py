@@ -11,7 +11,7 @@ from dabench.boards.records.declarations import Declarations, declarations, layo
 from dabench.boards.records.files import RECORDS, as_lines, locked, path_of, read_lines
 from dabench.boards.records.merging import merge
 from dabench.boards.records.privacy import anonymous
-from dabench.boards.records.scores import SCORES, quantised, scores_text, with_scores
+from dabench.boards.records.scores import quantised, scores_file, with_scores
 from dabench.boards.selectors.audits import add_audits, read_audits
 from dabench.boards.selectors.board import AUDITS, audited_runs
 from dabench.boards.tables.folder import (
@@ -82,11 +82,9 @@ def _write(
     by_file = defaultdict(list)
     for record in records:
         by_file[path_of(record, folder)].append(record)
-    texts = {}
+    texts: dict[Path, str | bytes] = {}
     for path in sorted({path_of(record, folder) for record in changed}):
-        scores = path_of(by_file[path][0], folder, SCORES)
-        if (text := scores_text(by_file[path])) or scores.exists():
-            texts[scores] = text
+        texts |= scores_file(by_file[path], folder)
         texts[path] = as_lines(by_file[path])
     audits = read_audits(folder / AUDITS)
     declared = declared.used_by([*records, *audited_runs(audits)])

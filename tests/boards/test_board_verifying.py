@@ -16,6 +16,7 @@ from dabench.boards.records.files import as_lines, path_of, published_records
 from dabench.boards.records.scores import with_scores
 from dabench.boards.verification import rerun
 from dabench.boards.verification.folder import check_folder
+from dabench.core.errors import DataError
 from dabench.registry.lookup import Registry
 from dabench.results.packing import unpack_predictions
 from dabench.results.scoring import scored, with_transfer_loss
@@ -306,8 +307,16 @@ def test_published_scores_are_small_and_give_nearly_the_same_metrics(clone):
 
 
 def test_a_metric_cannot_be_kept_without_its_scores(folder):
-    (folder / "scores/moons/svm.jsonl").unlink()
+    (folder / "scores/moons/svm.jsonl.gz").unlink()
     assert f"{NAMED}: its auc is" in problems(folder)
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[:40], lambda b: b[:20] + b[30:], lambda b: b[5:]])
+def test_a_damaged_file_of_scores_is_named(folder, damage):
+    path = folder / "scores/moons/svm.jsonl.gz"
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(DataError, match=r"svm\.jsonl\.gz is damaged\. Restore it"):
+        with_scores(published_records(folder), folder)
 
 
 def test_a_submission_may_only_add(clone, folder):

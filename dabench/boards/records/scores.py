@@ -1,6 +1,8 @@
-"""Published scores: ``scores/<dataset>/<method>.jsonl``, apart so that a package can omit them."""
+"""Published scores: ``scores/<dataset>/<method>.jsonl.gz``, apart so that a package omits them."""
 
+import gzip
 import json
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dabench.boards.records.data import DataFinder, data_of
+from dabench.boards.records.files import path_of
 from dabench.core.arrays import Floats
 from dabench.core.errors import DataError
 from dabench.core.specs import MetricSpec
@@ -27,11 +30,11 @@ DRIFT, MOST_DRIFT = 0.001, 0.005
 def read_scores(folder: Path) -> dict[str, dict[str, Any]]:
     """Return the packed scores in a published folder, by the key of their run."""
     found = {}
-    for path in sorted((folder / SCORES).rglob("*.jsonl")):
+    for path in sorted((folder / SCORES).rglob("*.jsonl.gz")):
         try:
-            for line in map(json.loads, path.read_bytes().splitlines()):
+            for line in map(json.loads, gzip.decompress(path.read_bytes()).splitlines()):
                 found[str(line["key"])] = {**line["scores"]}
-        except (OSError, ValueError, TypeError, KeyError, RecursionError):
+        except (OSError, EOFError, zlib.error, ValueError, TypeError, KeyError, RecursionError):
             raise DataError(f"{path} is damaged. Restore it.") from None
     return found
 
@@ -41,10 +44,13 @@ def with_scores(records: Iterable[Record], folder: Path) -> list[Record]:
     return [replace(r, scores=scores.get(r.key, r.scores)) if scores else r for r in records]
 
 
-def scores_text(records: Iterable[Record]) -> str:
+def scores_file(records: Sequence[Record], folder: Path) -> dict[Path, bytes]:
+    """Return the file for one method's runs on a dataset, unless there is nothing to write."""
+    path = Path(f"{path_of(records[0], folder, SCORES)}.gz")
     scores = {record.key: record.scores for record in records if record.scores}
     lines = ({"key": key, "scores": scores[key]} for key in sorted(scores))
-    return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
+    text = "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
+    return {path: gzip.compress(text.encode(), mtime=0)} if scores or path.exists() else {}
 
 
 def quantised(record: Record, metrics: Sequence[MetricSpec], finder: DataFinder) -> Record:

@@ -73,10 +73,12 @@ def stray_tables(folder: Path, files: Mapping[str, str]) -> list[Path]:
     return sorted(path for path in tables if f"{TABLES}/{path.name}" not in files)
 
 
-def holds(path: Path, text: str) -> bool:
-    """Tell whether a file has this text, whichever line ends git gave it."""
+def holds(path: Path, content: str | bytes) -> bool:
+    """Tell whether a file has these bytes, or this text with whichever line ends git gave it."""
     try:
-        return path.read_bytes().replace(b"\r\n", b"\n") == text.encode()
+        if isinstance(content, bytes):
+            return path.read_bytes() == content
+        return path.read_bytes().replace(b"\r\n", b"\n") == content.encode()
     except OSError:
         return False
 
