@@ -25,12 +25,12 @@ RESULTS = Path("results")
 SOURCE_ONLY = "svm,logistic,forest,boosting,knn,majority"
 PAPERS = "dalc,dalc-centred,pbda,probcs,probcs-anchored"
 CORE = f"svm,{PAPERS},loo-self-training"
-LIGHT = (
-    "spectral-cut,tsvm,dasvm,scl,coral,subspace-alignment,tca,jda,importance-weighting,kmm,kliep"
-)
-NEWER = "spl,meda,standardise,bbse,mlls,rulsif,linear-ot,jdot"
+LIGHT = "spectral-cut,scl,coral,subspace-alignment,tca,jda,importance-weighting,kmm,kliep"
+NEWER = "spl,meda,standardise,unit-length,bbse,mlls,rulsif,linear-ot,jdot"
 TRANSPORTS = "ot-entropic,ot-group-lasso"
-HEAVY = f"coda,sda,msda,dann,msda-dann,{TRANSPORTS}"
+HEAVY = f"coda,sda,msda,dann,{TRANSPORTS}"
+# On the suite, these take too long.
+SLOW = "tsvm,dasvm"
 FEW_LABELS = "auto,target-only,pooled,feature-augmentation"
 DEEP = "deep-source,deep-dann,deep-coral,dan,cdan,mcc,shot,adabn"
 MULTI = "heart-multi,gas-multi,crisis-multi,office-caltech-multi,amazon-multi"
@@ -41,14 +41,15 @@ AUDITED = "svm,dalc,pbda,probcs,probcs-anchored,dalc-centred,importance-weightin
 PARTS: dict[str, list[tuple[str, str, dict[str, Any]]]] = {
     "suite": [
         ("auto", "suite", {"estimators": "all"}),
-        (f"{SOURCE_ONLY},{CORE},{NEWER},{LIGHT},{TRANSPORTS}", "suite", {}),
-        (FEW_LABELS, "suite", {"target_labels": 20}),
-        (f"{SOURCE_ONLY},auto,dalc,loo-self-training", "heart,gas,crisis", {}),
+        (f"{SOURCE_ONLY},{CORE},{NEWER},{LIGHT},{HEAVY}", "suite", {}),
+        (f"{SOURCE_ONLY},auto,dalc,loo-self-training,meda,spl,standardise", "heart,gas,crisis", {}),
+        (FEW_LABELS, "suite,heart,gas,crisis,amazon,office-caltech", {"target_labels": 20}),
     ],
     "classic": [
-        (f"{CORE},{LIGHT},{HEAVY}", "moons,amazon", {}),
-        (f"{CORE},{LIGHT}", "shifts,amazon-text", {}),
-        (f"{CORE},{LIGHT},{TRANSPORTS},auto,spl,meda", "office-caltech", {}),
+        (f"{CORE},{LIGHT},{HEAVY},{SLOW},msda-dann", "moons,amazon", {}),
+        ("auto,spl,meda,standardise,logistic,forest", "amazon", {}),
+        (f"{CORE},{LIGHT},{SLOW}", "shifts,amazon-text", {}),
+        (f"{CORE},{LIGHT},{TRANSPORTS},auto,spl,meda,standardise", "office-caltech", {}),
         ("svm,loo-self-training,auto", "amazon", {"features": "log-tfidf"}),
         (CORE, "amazon-text", {"features": "log-tfidf"}),
         (CORE, "amazon-text", {"features": "embedding"}),
@@ -56,14 +57,12 @@ PARTS: dict[str, list[tuple[str, str, dict[str, Any]]]] = {
     "reproduction": [
         ("dalc,pbda,probcs", "amazon", {"grid": "paper"}),
         ("probcs", "amazon", {"grid": "paper", "sweep": {"margin": [0.5, 2]}}),
-        ("svm,dasvm,pbda,dalc", "amazon-per-task", {}),
+        ("svm,dasvm,coda,pbda,dalc", "amazon-per-task", {}),
         ("unit-length+svm", "amazon-per-task", {"selector": "source-cv"}),
         ("dalc", "amazon-per-task", {"params": {"C": 0}}),
-        ("coda,pbda,dalc", "amazon-per-task", {"grid": "paper"}),
+        ("pbda,dalc", "amazon-per-task", {"grid": "paper"}),
     ],
-    "several-sources": [
-        ("svm,forest,auto,dalc-multi,pbda-multi,source-vote,jcpot,monge", MULTI, {})
-    ],
+    "several-sources": [("svm,auto,dalc-multi,pbda-multi,source-vote,jcpot,monge", MULTI, {})],
     "regression": [
         (f"{SOURCE_ONLY},auto,standardise,coral,importance-weighting,rulsif,jdot", REGRESSION, {}),
         (FEW_LABELS, REGRESSION, {"target_labels": 20}),
@@ -74,7 +73,7 @@ PARTS: dict[str, list[tuple[str, str, dict[str, Any]]]] = {
     ],
     "audits": [
         (AUDITED, "moons,shifts,office-caltech,amazon,amazon-text", {"selector": "all"}),
-        ("svm,spl,meda,loo-self-training", "suite", {"selector": "all"}),
+        ("svm,dalc,dalc-centred,loo-self-training", "suite", {"selector": "all"}),
     ],
 }
 
