@@ -64,7 +64,8 @@ PARTS: dict[str, list[tuple[str, str, dict[str, Any]]]] = {
     ],
     "several-sources": [("svm,auto,dalc-multi,pbda-multi,source-vote,jcpot,monge", MULTI, {})],
     "regression": [
-        (f"{SOURCE_ONLY},auto,standardise,coral,importance-weighting,rulsif,jdot", REGRESSION, {}),
+        ("svm,logistic,forest,majority,auto", REGRESSION, {}),
+        ("standardise,coral,importance-weighting,rulsif,jdot", REGRESSION, {}),
         (FEW_LABELS, REGRESSION, {"target_labels": 20}),
     ],
     "deep": [
