@@ -1,7 +1,8 @@
 """The in-domain baseline at ten times the rows: its CPU time, and its error on new rows.
 
 The baseline is `svm`, selected by source-cv. The rows are noisy enough that many become support
-rows, which is what makes an exact SVM slow.
+rows, which is what makes an exact SVM slow. It has one thread, as a worker of a sweep does:
+waiting BLAS threads would count as CPU time.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import time
 import numpy as np
 from measure import show
 from sklearn.datasets import make_classification
+from threadpoolctl import threadpool_limits
 
 from dabench import Problem
 from dabench.registry.lookup import Registry
@@ -35,9 +37,10 @@ def baseline(n_rows, width):
 def compare(kind, n_rows):
     # This pays for imports and compilation.
     baseline(50, WIDTHS[kind])
-    (few, few_error), (many, many_error) = (
-        baseline(n, WIDTHS[kind]) for n in (n_rows, 10 * n_rows)
-    )
+    with threadpool_limits(1):
+        (few, few_error), (many, many_error) = (
+            baseline(n, WIDTHS[kind]) for n in (n_rows, 10 * n_rows)
+        )
     verdict = "met" if many <= GOAL * few else "MISSED"
     return kind, few, many, f"{many / few:.1f}×", f"{GOAL}×: {verdict}", few_error, many_error
 

@@ -2,6 +2,7 @@
 
 `python self_training_speed.py OTHER_CHECKOUT` measures that checkout beside this one. The work is
 that of a default run: the grid, forwards and in reverse on each of five folds, then one refit.
+It has one thread, as a worker of a sweep does: waiting BLAS threads would count as CPU time.
 """
 
 import os
@@ -38,7 +39,7 @@ def work():
 
 def seconds_in(checkout):
     paths = os.pathsep.join(str(checkout / part) for part in (".", "plugins", "datasets"))
-    env = {**os.environ, "PYTHONPATH": paths}
+    env = {**os.environ, "PYTHONPATH": paths, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     return float(subprocess.check_output([sys.executable, __file__, "--work"], env=env))
 
 
