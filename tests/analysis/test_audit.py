@@ -104,7 +104,7 @@ def test_one_selectors_troubles_do_not_reach_the_next(tmp_path):
         [SelectorSpec("broken", lambda: 1 / 0), *sound],
     )
     broken, reverse, source = answer(experiment, {}, True, print)["selected"]
-    assert broken == "ZeroDivisionError: division by zero"
+    assert broken == {"status": "error", "message": "ZeroDivisionError: division by zero"}
     assert (reverse["index"], source["index"]) == (1, 0)
 
 
