@@ -35,7 +35,7 @@ FEW_LABELS = "auto,target-only,pooled,feature-augmentation"
 DEEP = "deep-source,deep-dann,deep-coral,dan,cdan,mcc,shot,adabn"
 MULTI = "heart-multi,gas-multi,crisis-multi,office-caltech-multi,amazon-multi"
 REGRESSION = "bikes,housing,wine-quality"
-AUDITED = "svm,dalc,pbda,probcs,probcs-anchored,dalc-centred,importance-weighting,kliep,scl"
+AUDITED = f"{CORE},importance-weighting,kliep,scl"
 
 # Methods, tasks, and the other arguments of `dabench.run`.
 PARTS: dict[str, list[tuple[str, str, dict[str, Any]]]] = {
