@@ -3,9 +3,10 @@
 `speed` encodes photographs of Office-31 with dinov2-small. The two sides take turns on the same
 threads, and ours also writes each vector to an empty cache.
 
-`memory` generates two domains of images. It reads and encodes them, and then trains on them for an
-epoch, each with a tiny network and in a process of its own. Holding the decoded images would take
-12 kB each.
+`memory` generates two domains of images, and uses a tiny network. It reads and encodes them, runs a
+method on their vectors, and trains on them for an epoch, each in a process of its own. Both runs
+include the in-domain baseline, an SVM on the vectors. Holding the decoded images would take 12 kB
+each, or 197 kB at the size that training uses.
 """
 
 import argparse
@@ -28,6 +29,14 @@ from dabench.toolkit import thread_count
 PHOTOGRAPHS, BATCH_SIZE = 256, 32
 SIDE, CLASSES = 64, 10
 ENCODE = """
+import sys
+from dabench.api.request import Request
+from dabench.execution.reporter import Reporter
+request = Request.of(method="majority", data=sys.argv[1], source="a", target="b",
+                     encoder=sys.argv[2], test_on="target")
+request.refs(Reporter())[0].load()
+"""
+RUN = """
 import sys
 import dabench
 dabench.run("majority", data=sys.argv[1], source="a", target="b", encoder=sys.argv[2],
@@ -62,10 +71,12 @@ def time_encoding():
 
 def write_images(folder, count):
     rng = np.random.default_rng(0)
+    colours = rng.integers(192, size=(CLASSES, 3), dtype=np.uint8)
     for number in range(count):
-        path = folder / "ab"[number % 2] / str(number // 2 % CLASSES) / f"{number}.jpg"
+        label = number // 2 % CLASSES
+        path = folder / "ab"[number % 2] / str(label) / f"{number}.jpg"
         path.parent.mkdir(parents=True, exist_ok=True)
-        blocks = Image.fromarray(rng.integers(256, size=(4, 4, 3), dtype=np.uint8))
+        blocks = Image.fromarray(colours[label] + rng.integers(64, size=(4, 4, 3), dtype=np.uint8))
         blocks.resize((SIDE, SIDE)).save(path)
 
 
@@ -80,12 +91,15 @@ def measure_memory(folder, counts, train):
     peaks = {}
     for count in counts:
         write_images(data := folder / str(count), count)
-        commands = {"encoding": [sys.executable, "-c", ENCODE, data, encoder, folder / "results"]}
+        commands = {
+            name: [sys.executable, "-c", script, data, encoder, folder / "results"]
+            for name, script in (("encoding", ENCODE), ("a run on the vectors", RUN))
+        }
         if train:
             line = "run --method deep-source --features raw --source a --target b --test-on target"
             options = ["--param=epochs=1", "--param=trained_layers=1", "--jobs=1"]
             paths = ["--data", data, "--encoder", encoder, "--results", folder / "results"]
-            commands["training"] = [*DABENCH, *line.split(), *options, *paths]
+            commands["a run that trains"] = [*DABENCH, *line.split(), *options, *paths]
         for name, command in commands.items():
             peaks.setdefault(name, []).append(cost_of(command).peak_gb * 2**20)
     lines = [

@@ -2,10 +2,12 @@
 
 import hashlib
 import io
+import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -31,8 +33,11 @@ IMAGES = "images"
 class Photograph:
     """An image file, or its bytes. Its content identifies it, since a path can name its class."""
 
+    # There may be a million, and a path as text takes a fifth of the memory.
+    __slots__ = ("_content", "digest")
+
     def __init__(self, content: bytes | Path) -> None:
-        self._content = content
+        self._content = os.fspath(content)
         self.digest = hashlib.sha256(self._bytes()).hexdigest()
 
     def open(self) -> Any:
@@ -52,7 +57,8 @@ class Photograph:
         return image.convert("RGB")
 
     def _bytes(self) -> bytes:
-        return self._content if isinstance(self._content, bytes) else self._content.read_bytes()
+        content = self._content
+        return content if isinstance(content, bytes) else Path(content).read_bytes()
 
     def __repr__(self) -> str:
         return f"Photograph({self.digest})"
@@ -87,12 +93,11 @@ def read_image_folder(path: str | Path, name: str = "") -> ImageFolder:
     files = _files_in(folder, name)
     found: dict[str, Photograph] = {}
     skipped = []
-    for file, outcome in zip(files, _checked(files), strict=True):
-        relative = file.relative_to(folder).as_posix()
+    for file, outcome in zip(files, _checked([f"{folder}/{file}" for file in files]), strict=True):
         if isinstance(outcome, DataError):
-            skipped.append(f"{relative!r} ({outcome})")
+            skipped.append(f"{file!r} ({outcome})")
         else:
-            found[relative] = outcome
+            found[file] = outcome
     notes = [f"Skipped in {name}: {_listed(skipped)}."] if skipped else []
     if not found:
         advice = f"{name} holds no usable image. The formats are {', '.join(FORMATS)}."
@@ -190,24 +195,28 @@ def _as_png(image: Any) -> bytes:
     return file.getvalue()
 
 
-def _files_in(folder: Path, name: str) -> list[Path]:
-    """List files at any depth. A class folder may be a link; deeper links are not followed."""
-    files = []
+def _files_in(folder: Path, name: str) -> list[str]:
+    """List files at any depth, as paths within the folder."""
     try:
-        entries = list(folder.iterdir())
-        if (inner := folder / IMAGES).is_dir():
-            entries = [*(entry for entry in entries if entry != inner), *inner.iterdir()]
-        for entry in entries:
-            for file in entry.rglob("*") if entry.is_dir() else [entry]:
-                parts = file.relative_to(folder).parts
-                hidden = any(part.startswith(".") or part in SYSTEM_FILES for part in parts)
-                if not hidden and not file.is_dir():
-                    files.append(file)
-                if len(files) > MAX_FILES:
-                    raise DataError(f"{name} has over {MAX_FILES:,} files. Use a part of it.")
+        files = list(islice(_walk(folder), MAX_FILES + 1))
     except OSError as error:
         raise DataError(f"Cannot read the folder {name}: {error.strerror}.") from None
-    return sorted(files)
+    if len(files) > MAX_FILES:
+        raise DataError(f"{name} has over {MAX_FILES:,} files. Use a part of it.")
+    # Folder by folder, since the slash itself would sort after a space or a hyphen.
+    return sorted(files, key=lambda file: os.path.normcase(file.replace("/", "\0")))
+
+
+def _walk(folder: Path, within: str = "") -> Iterator[str]:
+    """A class folder may be a link; deeper links are not followed."""
+    with os.scandir(folder / within) as entries:
+        for entry in entries:
+            if entry.name.startswith(".") or entry.name in SYSTEM_FILES:
+                continue
+            if not entry.is_dir():
+                yield within + entry.name
+            elif within in ("", f"{IMAGES}/") or not entry.is_symlink():
+                yield from _walk(folder, f"{within}{entry.name}/")
 
 
 def _checked_photograph(file: Path | bytes) -> Photograph:

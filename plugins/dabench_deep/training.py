@@ -151,9 +151,15 @@ class Training:
 def evaluate(network: nn.Module, X: Rows, device: str) -> Outputs:
     """Return the outputs for all the rows, each of which depends on its own row alone."""
     network.eval()
+    outputs: list[Tensor] = []
     with torch.no_grad():
-        parts = [network(inputs) for inputs in _chunks(X, device)]
-    return Outputs(*map(torch.cat, zip(*parts, strict=True)))
+        for rows, inputs in _chunks(X, device):
+            parts = network(inputs)
+            # Small tensors, kept between large ones, would stop their memory from being used again.
+            outputs = outputs or [part.new_empty(len(X), *part.shape[1:]) for part in parts]
+            for whole, part in zip(outputs, parts, strict=True):
+                whole[rows] = part
+    return Outputs(*outputs)
 
 
 def normalise_by(network: nn.Module, X: Rows, device: str) -> None:
@@ -162,17 +168,17 @@ def normalise_by(network: nn.Module, X: Rows, device: str) -> None:
     norms = [norm.train() for norm in _batch_norms(network)]
     # Shuffled, since rows that are sorted by class would give each batch too small a variance.
     order = np.random.default_rng(0).permutation(max(2, len(X))) % len(X)
-    for count, inputs in enumerate(_chunks(X[order], device), 1):
+    for count, (_, inputs) in enumerate(_chunks(X[order], device), 1):
         _set_momentum(norms, 1 / count)
         with torch.no_grad():
             network(inputs)
     _set_momentum(norms, NORM_MOMENTUM)
 
 
-def _chunks(X: Rows, device: str) -> Iterator[Any]:
+def _chunks(X: Rows, device: str) -> Iterator[tuple[Labels, Any]]:
     size = NUMERIC_ROWS_AT_ONCE if X.dtype == np.float32 else RAW_ROWS_AT_ONCE
     chunks = np.array_split(np.arange(len(X)), math.ceil(len(X) / size))
-    return (inputs for _, inputs in load(X, chunks, device))
+    return load(X, chunks, device)
 
 
 def _trainable(module: nn.Module) -> list[Tensor]:

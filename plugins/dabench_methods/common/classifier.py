@@ -27,7 +27,7 @@ SVM_CONSTRAINTS: dict[str, list[Any]] = {
 }
 MAX_LINEAR_ITERATIONS = 2000
 MAX_RBF_ROWS = 100_000
-KERNEL_BLOCK_ENTRIES = 2**23
+KERNEL_BLOCK_ENTRIES = 2**21
 # In regression, errors below this many standard deviations of the labels cost nothing.
 TUBE = 0.1
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
+from sklearn.utils import gen_batches
 
 from dabench.toolkit import Floats, Matrix
 from dabench_methods.common.classifier import FittedSVM, positive_classes, rbf_gamma
@@ -15,6 +16,8 @@ MAX_EXACT_ROWS = 2500
 MAX_WIDTH = 1000
 LANDMARKS = 400
 MAX_STEPS = 50
+# Rows are worked on in blocks, so that only one copy of them all is ever held.
+BLOCK_ROWS = 1024
 # The least share of the objective that is worth another step.
 TOLERANCE = 1e-3
 
@@ -31,10 +34,15 @@ class PrimalSVMs:
         if kernel == "rbf":
             self._kernel = KernelFeatures.spanning(X, rbf_gamma(X, gamma), LANDMARKS)
             self.approximation += f", {self._kernel.approximation}"
-            X = self._kernel.transform(X)
-        self._mean, self._scale = X.mean(axis=0), 1.0 if self._kernel else rbf_gamma(X, "scale")
-        self._rows = np.ones((len(X), X.shape[1] + 1))
-        self._rows[:, :-1] = (X - self._mean) * self._scale**0.5
+        width = len(self._kernel.factor) if self._kernel else X.shape[1]
+        self._rows = np.ones((X.shape[0], width + 1))
+        features = self._rows[:, :-1]
+        for block in gen_batches(X.shape[0], BLOCK_ROWS):
+            features[block] = self._kernel.transform(X[block]) if self._kernel else X[block]
+        self._mean = features.mean(axis=0)
+        self._scale = 1.0 if self._kernel else rbf_gamma(X, "scale")
+        features -= self._mean
+        features *= self._scale**0.5
 
     def fit(self, y: NDArray[Any], C: float, sample_weight: Floats | None) -> FittedSVM:
         costs = C * (np.ones(len(y)) if sample_weight is None else sample_weight)
@@ -54,8 +62,11 @@ class PrimalSVMs:
 
 def ridge(X: Floats, y: Floats, costs: Floats) -> Floats:
     """Minimise ``|w|²/2 + Σ costs (y - X w)²``."""
-    weighted = X * np.sqrt(costs)[:, None]
-    curvature = weighted.T @ weighted + np.eye(X.shape[1]) / 2
+    curvature, counted = np.eye(X.shape[1]) / 2, np.flatnonzero(costs)
+    for rows in np.split(counted, range(BLOCK_ROWS, len(counted), BLOCK_ROWS)):
+        weighted = X[rows]
+        weighted *= np.sqrt(costs[rows])[:, None]
+        curvature += weighted.T @ weighted
     return np.asarray(linalg.cho_solve(linalg.cho_factor(curvature), (costs * y) @ X))
 
 
@@ -68,8 +79,7 @@ def squared_hinge(X: Floats, signs: Floats, costs: Floats) -> tuple[Floats, bool
     w, scores = np.zeros(X.shape[1]), np.zeros(len(X))
     value = objective(w, scores)
     for _ in range(MAX_STEPS):
-        inside = signs * scores < 1
-        move = ridge(X[inside], signs[inside], costs[inside]) - w
+        move = ridge(X, signs, costs * (signs * scores < 1)) - w
         change = X @ move
         tried = {t: objective(w + t * move, scores + t * change) for t in 0.5 ** np.arange(12)}
         step = min(tried, key=tried.__getitem__)
