@@ -54,11 +54,15 @@ def solves_of(model, *problem):
     return solves
 
 
-@given(seeds, st.sampled_from(["hinge", "squared_hinge"]))
-def test_warm_starts_end_where_liblinear_does(seed, loss):
+@given(
+    seeds,
+    st.sampled_from(["hinge", "squared_hinge"]),
+    st.sampled_from([sparse.csr_matrix, np.float32]),
+)
+def test_warm_starts_end_where_liblinear_does(seed, loss, form):
     rng = np.random.default_rng(seed)
     X, y, _ = blobs(seed)
-    svm = WarmSVM(sparse.csr_matrix(X), squared=loss != "hinge")
+    svm = WarmSVM(form(X), squared=loss != "hinge")
     for _ in range(3):
         labels = (2.0 * y - 1) * rng.choice([1, -1], len(y), p=[0.9, 0.1])
         costs = rng.choice([0, 0.1, 1], len(y))
@@ -71,7 +75,7 @@ def test_the_rbf_space_reproduces_the_kernel(n, tolerance):
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(2 * n, 2))
     space = joint_space(X[:n], X[n:], "rbf", 3.0)
-    rows = space.rows.toarray()
+    rows = space.rows
     np.testing.assert_allclose(rows @ rows.T, rbf_kernel(X, gamma=3.0), atol=tolerance)
     assert (space.approximation is None) == (n == 50)
     weights = rng.normal(size=rows.shape[1] + 1)

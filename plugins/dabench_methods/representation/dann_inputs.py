@@ -11,8 +11,8 @@ from scipy import sparse
 from sklearn.utils import gen_batches
 
 from dabench.toolkit import Floats, Labels, Matrix, require_memory, to_dense
+from dabench_methods.common.columns import is_mostly_zero
 from dabench_methods.common.linear_head import MAX_GRAM_ROWS, DenseRows
-from dabench_methods.representation.columns import is_mostly_zero
 from dabench_methods.representation.dann_steps import (
     Rates,
     UpperLayers,

@@ -14,8 +14,8 @@ from scipy import linalg, sparse
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from dabench.toolkit import Floats, Labels, Matrix, require_memory, to_dense
+from dabench_methods.common.columns import commonest_columns, is_mostly_zero
 from dabench_methods.common.matrices import invert_positive_definite, scale_columns
-from dabench_methods.representation.columns import commonest_columns, is_mostly_zero
 
 RIDGE = 1e-5
 # The scaled system's condition number is at most 1 + columns · κ / p.

@@ -23,12 +23,12 @@ from dabench.toolkit import (
     to_dense,
 )
 from dabench_methods.common.classifier import SVM_CONSTRAINTS, rbf_gamma
+from dabench_methods.common.columns import column_counts, is_mostly_zero
 from dabench_methods.common.representation import (
     Representation,
     RepresentationClassifier,
     TargetMap,
 )
-from dabench_methods.representation.columns import column_counts, is_mostly_zero
 from dabench_methods.representation.pivot_predictors import fit_predictors
 
 RANK_TOLERANCE = 1e-6

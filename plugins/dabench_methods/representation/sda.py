@@ -18,9 +18,9 @@ from dabench.toolkit import (
     to_dense,
 )
 from dabench_methods.common.classifier import SVM_CONSTRAINTS
+from dabench_methods.common.columns import commonest_columns, is_mostly_zero
 from dabench_methods.common.regression import AsRegressor
 from dabench_methods.representation.autoencoder import Decoder, RectifierLayer, train_layer
-from dabench_methods.representation.columns import commonest_columns, is_mostly_zero
 from dabench_methods.representation.parameters import LIMIT, PROBABILITY
 from dabench_methods.representation.pooled import PooledAdapter, PooledMap, learn_pooled
 

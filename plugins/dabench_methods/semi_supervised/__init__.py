@@ -21,6 +21,7 @@ SPECS = [
         "dabench_methods.semi_supervised.tsvm:TSVM",
         description="SVM that also chooses the target's labels, to keep its margin clear of them.",
         reference="Sindhwani & Keerthi, Large Scale Semi-supervised Linear SVMs, SIGIR 2006",
+        revision=2,
         grid=tsvm_grid,
         one_vs_rest=True,
         developed_on=("amazon", "moons"),
@@ -32,6 +33,7 @@ SPECS = [
         description="SVM in which self-labelled target rows gradually replace the source.",
         reference="Bruzzone & Marconcini, Domain Adaptation Problems: A DASVM Classification "
         "Technique and a Circular Validation Strategy, IEEE TPAMI 32(5), 2010",
+        revision=2,
         grid=dasvm_grid,
         one_vs_rest=True,
         developed_on=("amazon", "moons"),

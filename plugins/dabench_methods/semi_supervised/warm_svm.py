@@ -4,11 +4,13 @@ It is the dual coordinate descent of liblinear (Hsieh et al., ICML 2008), which 
 offers without warm starts. As there, the intercept is the weight of a constant feature.
 """
 
+from typing import Any
+
 import numpy as np
 from sklearn.utils.extmath import row_norms
 
-from dabench.toolkit import Floats, Labels, Matrix
-from dabench_methods.common.compiling import compiled
+from dabench.toolkit import Floats, Labels, Matrix, is_sparse
+from dabench_methods.common.compiling import compiled, inlined
 from dabench_methods.common.matrices import unsigned_arrays
 
 TOLERANCE = 1e-2
@@ -18,7 +20,7 @@ ROUNDING = 1e-12
 
 
 class WarmSVM:
-    """Minimise ``(|w|² + b²) / 2 + Σ cost * loss(label * (w·x + b))`` over fixed CSR rows.
+    """Minimise ``(|w|² + b²) / 2 + Σ cost * loss(label * (w·x + b))`` over fixed rows.
 
     The loss is the hinge, or its square.
 
@@ -32,8 +34,11 @@ class WarmSVM:
 
     def __init__(self, rows: Matrix, *, squared: bool) -> None:
         self._rows, self._squared = rows, squared
-        self._arrays = unsigned_arrays(rows)
-        self._norms = row_norms(rows, squared=True) + 1
+        if is_sparse(rows):
+            self._arrays = unsigned_arrays(rows)
+        else:
+            self._arrays = np.arange(len(rows) + 1) * rows.shape[1], None, rows.ravel()
+        self._norms = row_norms(rows, squared=True).astype(np.float64) + 1
         self._duals = np.zeros(rows.shape[0])
         self.weights = np.zeros(rows.shape[1] + 1)
         self.converged = False
@@ -52,13 +57,14 @@ class WarmSVM:
             limits = costs
         problem = labels, limits, ridge, self._norms
         self.converged = _descend(*self._arrays, *problem, self._duals, self.weights, tolerance)
-        return np.asarray(self._rows @ self.weights[:-1] + self.weights[-1])
+        slopes = self.weights[:-1].astype(self._rows.dtype)
+        return np.asarray(self._rows @ slopes + self.weights[-1])
 
 
 @compiled
 def _descend(
     starts: Labels,
-    columns: Labels,
+    columns: Labels | None,
     values: Floats,
     labels: Floats,
     limits: Floats,
@@ -85,10 +91,10 @@ def _descend(
             order[other] = order[position]
             order[position] = i
 
-            used, row = columns[starts[i] : starts[i + 1]], values[starts[i] : starts[i + 1]]
+            start, row = np.uintp(starts[i]), values[starts[i] : starts[i + 1]]
             score = weights[-1]
-            for k in range(len(used)):
-                score += weights[used[k]] * row[k]
+            for k in range(np.uintp(len(row))):
+                score += weights[_column(columns, start, k)] * row[k]
             alpha, curvature = labels[i] * duals[i], norms[i] + ridge[i]
             slack = 1 - labels[i] * score - ridge[i] * alpha
             best = min(max(alpha + slack / curvature, 0.0), limits[i])
@@ -101,11 +107,19 @@ def _descend(
             worst = max(worst, abs(best - alpha) * norms[i])
             step, duals[i] = labels[i] * (best - alpha), labels[i] * best
             weights[-1] += step
-            for k in range(len(used)):
-                weights[used[k]] += step * row[k]
+            for k in range(np.uintp(len(row))):
+                weights[_column(columns, start, k)] += step * row[k]
             position += 1
         if worst < tolerance:
             if whole:
                 return True
             active = n
     return False
+
+
+@inlined
+def _column(columns: Labels | None, start: Any, k: Any) -> Any:
+    """Return the column of a row's entry number ``k``. numba compiles each case by itself."""
+    if columns is None:
+        return k
+    return columns[start + k]
