@@ -231,10 +231,12 @@ def plain(value: Any) -> Any:
     """Return strict JSON data: numpy values become Python's, and non-finite numbers null."""
     if hasattr(value, "tolist") and not isinstance(value, type):
         value = value.tolist()
+    if value is None or isinstance(value, (str, int)):
+        return value
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, str | int) else repr(value)
+    return repr(value)

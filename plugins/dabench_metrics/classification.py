@@ -27,18 +27,27 @@ def macro_f1(y: Labels, predictions: Labels, scores: Floats | None) -> float:
 
 
 def auc(y: Labels, predictions: Labels, scores: Floats) -> float:
+    # Log-odds, since probabilities near 1 would round into ties.
+    columns = np.ascontiguousarray(scores.T)
+    odds = columns - _of_the_rest(columns)
     areas = []
-    for label in np.unique(y[y < scores.shape[1]]):
-        # Log-odds, since probabilities near 1 would round into ties.
-        odds = scores[:, label] - np.logaddexp.reduce(np.delete(scores, label, axis=1), axis=1)
-        own, others = odds[y == label], np.sort(odds[y != label])
+    for label in np.flatnonzero(np.bincount(y)[: len(odds)]):
+        own, others = np.sort(odds[label, y == label]), np.sort(odds[label, y != label])
         beaten = np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")
         areas.append(beaten.mean() / (2 * len(others)))
     return float(np.mean(areas))
 
 
 def brier(y: Labels, predictions: Labels, scores: Floats) -> float:
-    shares = np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
-    shares = np.pad(shares, [(0, 0), (0, max(0, y.max() + 1 - scores.shape[1]))])
-    shares[np.arange(len(y)), y] -= 1
-    return float(np.mean((shares**2).sum(axis=1)) / 2)
+    columns = np.ascontiguousarray(scores.T)
+    shares = np.exp(columns - columns.max(axis=0))
+    shares /= shares.sum(axis=0)
+    known = np.flatnonzero(y < len(shares))
+    return float(((shares**2).sum() - 2 * shares[y[known], known].sum()) / len(y) + 1) / 2
+
+
+def _of_the_rest(columns: Floats) -> Floats:
+    """Return, for each class, the log-sum-exp of the scores before it and after it."""
+    before = np.logaddexp.accumulate(columns[:-1])
+    after = np.logaddexp.accumulate(columns[:0:-1])[::-1]
+    return np.vstack([after[0], np.logaddexp(before[:-1], after[1:]), before[-1]])

@@ -123,14 +123,18 @@ def test_a_damaged_or_unwritable_cache_costs_only_time(tmp_path, monkeypatch):
 
     def compute():
         calls.append(1)
-        return sparse.identity(2, format="csr")
+        return sparse.identity(2, format="csr"), ["a", "é b"]
 
-    assert stored(compute, ("key",)).nnz == stored(compute, ("key",)).nnz == 2 and len(calls) == 1
+    def is_whole():
+        X, names = stored(compute, ("key",))
+        return X.toarray().tolist() == [[1, 0], [0, 1]] and names == ["a", "é b"]
+
+    assert is_whole() and is_whole() and len(calls) == 1
     (kept,) = tmp_path.rglob("*.npz")
     kept.write_bytes(kept.read_bytes()[:100])
-    assert stored(compute, ("key",)).nnz == 2 and len(calls) == 2
+    assert is_whole() and len(calls) == 2
     monkeypatch.setenv("DABENCH_CACHE", str(kept))
-    assert stored(compute, ("key",)).nnz == 2 and len(calls) == 3
+    assert is_whole() and len(calls) == 3
 
 
 def test_the_encoder_that_was_asked_for_is_fitted_without_test_rows(monkeypatch):
@@ -138,7 +142,7 @@ def test_the_encoder_that_was_asked_for_is_fitted_without_test_rows(monkeypatch)
 
     def fit(texts, encoder):
         fitted.append((texts, encoder))
-        return SimpleNamespace(transform=lambda rows: np.ones((len(rows), 1)))
+        return SimpleNamespace(transform=lambda rows: np.ones((len(rows), 1)), names=["one"])
 
     monkeypatch.setattr(CentredEmbedding, "fit", fit)
     request = TaskRequest("any", 0, "embedding", {"max_features": 9, "encoder": "mine"})

@@ -2,9 +2,9 @@
 
 from functools import cache
 from pathlib import Path
-from statistics import mode
 
 import numpy as np
+from pyarrow import BufferReader, csv
 
 from dabench import TaskRequest
 from dabench.core.arrays import Floats
@@ -27,7 +27,7 @@ def read(path: Path) -> WholeDataset:
     windows, labels, subjects, devices = [], [], [], []
     for name, content in sorted(read_members(path, FILE.members)):
         subject, _, device = Path(name).stem.split("_")
-        signals, activities = _windows(content.decode("ascii").splitlines()[1:])
+        signals, activities = _windows(content)
         windows.append(signals)
         labels += activities
         subjects += [subject] * len(signals)
@@ -38,9 +38,15 @@ def read(path: Path) -> WholeDataset:
     )
 
 
-def _windows(samples: list[str]) -> tuple[Floats, list[str]]:
-    samples = samples[: len(samples) // WINDOW * WINDOW]
-    signals = np.loadtxt(samples, delimiter=",", usecols=range(len(CHANNELS)))
-    activities = [sample.rpartition(",")[2].lower() for sample in samples]
-    labels = [mode(activities[start : start + WINDOW]) for start in range(0, len(samples), WINDOW)]
+def _windows(content: bytes) -> tuple[Floats, list[str]]:
+    options = csv.ConvertOptions(auto_dict_encode=True)
+    table = csv.read_csv(BufferReader(content), convert_options=options)
+    table = table[: len(table) // WINDOW * WINDOW]
+    signals = np.column_stack([np.from_dlpack(table[name].combine_chunks()) for name in CHANNELS])
+    activities = table["label"].combine_chunks()
+    codes = np.from_dlpack(activities.indices).reshape(-1, WINDOW)
+    # Of equally common activities, this takes the window's first.
+    commonest = (codes[:, :, None] == codes[:, None]).sum(axis=2).argmax(axis=1)
+    names = [name.lower() for name in activities.dictionary.to_pylist()]
+    labels = [names[code] for code in codes[np.arange(len(codes)), commonest]]
     return signals.reshape(-1, WINDOW, len(CHANNELS)).transpose(0, 2, 1), labels

@@ -2,6 +2,7 @@
 
 import html
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from dabench import TaskRequest
 from dabench.data.task import Task, halve, halving_note
 from dabench.data.task_ref import RAW
 from dabench_datasets.amazon_text import SENTIMENTS, domains_read, file_path
-from dabench_datasets.common.posts import fitted_encoder
+from dabench_datasets.common.posts import text_features
 
 # The markup is not well formed, so no XML parser takes it.
 _REVIEW_TEXT = re.compile(r"^<review_text>$(.*?)^</review_text>$", re.DOTALL | re.MULTILINE)
@@ -22,29 +23,20 @@ def load(request: TaskRequest) -> Task:
     source, target = domains_read(request.task)
     texts, labels = _read_domain(request, target)
     seen, held = halve(len(texts), request.seed)
-    if source == target:
-        # The in-domain baseline: its source must not hold the test rows.
-        source_texts = texts[seen]
-        y_source = labels[seen]
-        fitted_on = [*texts[seen]]
-    else:
+    # The in-domain baseline's source is the visible half, and it has no other rows.
+    source_texts, y_source = texts[:0], labels[seen]
+    if source != target:
         source_texts, y_source = _read_domain(request, source)
-        fitted_on = [*source_texts, *texts[seen]]
-    if request.features == RAW:
-        X_source = source_texts
-        X = texts
-        names = None
-    else:
-        encoder = fitted_encoder(fitted_on, request)
-        X_source = encoder.transform(source_texts)
-        X = encoder.transform(texts)
-        names = encoder.names
+    X, names = np.concatenate([source_texts, texts[seen], texts[held]]), None
+    n_fitted = len(X) - len(held)
+    if request.features != RAW:
+        X, names = text_features(X.tolist(), n_fitted, request)
     return Task(
-        X_source=X_source,
+        X_source=X[: len(y_source)],
         y_source=y_source,
-        X_target=X[seen],
+        X_target=X[len(source_texts) : n_fitted],
         y_target=labels[seen],
-        X_test=X[held],
+        X_test=X[n_fitted:],
         y_test=labels[held],
         feature_names=names,
         notes=[halving_note(len(seen), len(held))],
@@ -52,6 +44,7 @@ def load(request: TaskRequest) -> Task:
     )
 
 
+@cache
 def read_reviews(path: Path) -> list[str]:
     markup = path.read_text(encoding="utf-8", errors="replace")
     return [" ".join(html.unescape(text).split()) for text in _REVIEW_TEXT.findall(markup)]

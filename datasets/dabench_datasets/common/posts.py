@@ -7,24 +7,32 @@ from typing import Any
 from numpy.typing import NDArray
 
 from dabench import TaskRequest
-from dabench.core.arrays import Matrix
 from dabench.core.schema import Schema
 from dabench.registry.digests import code_digest
 from dabench_datasets.common.encoding import Encoded, Encoding
-from dabench_datasets.common.stored import stored
+from dabench_datasets.common.stored import Named, stored
 
 OPENING_WORDS, OPENING_CHARACTERS = 6, 300
 _ADDED_IN_PASSING_ON = re.compile(r"http\S*|[@#]\w+|\brt\b")
 _WORD = re.compile(r"\w+")
 
 
-def fitted_encoder(texts: Sequence[str], request: TaskRequest) -> Any:
-    """Fit the text features that a request asks for."""
-    # Imported late, since raw and stored rows need no scikit-learn.
-    from dabench.data.columns.text import fit_text
-
+def text_features(texts: Sequence[str], n_fitted: int, request: TaskRequest) -> Named:
+    """Return the features that a request asks for, fitted on the first ``n_fitted`` texts."""
     options = request.options
-    return fit_text(texts, request.features, options["max_features"], options.get("encoder"))
+
+    def encode() -> Named:
+        # Imported late, since raw and stored rows need no scikit-learn.
+        from dabench.data.columns.text import fit_text
+
+        most, encoder = options["max_features"], options.get("encoder")
+        fitted = fit_text(texts[:n_fitted], request.features, most, encoder)
+        return fitted.transform(texts), fitted.names
+
+    if request.features == "embedding":
+        # The encoders keep each text's vector themselves.
+        return encode()
+    return stored(encode, (texts, n_fitted, request.features, options, code_digest(text_features)))
 
 
 class Posts(Encoding):
@@ -33,18 +41,9 @@ class Posts(Encoding):
     inputs = "text"
 
     def features(self, values: NDArray[Any], n_fitted: int, request: TaskRequest) -> Encoded:
-        texts = values.tolist()
-
-        def encode() -> Matrix:
-            return fitted_encoder(texts[:n_fitted], request).transform(texts)
-
-        if request.features == "embedding":
-            # The encoders keep each text's vector themselves.
-            X = encode()
-            return Encoded(X, schema=Schema.of([("embedding", "text", X.shape[1])]))
-        inputs = texts, n_fitted, request.features, request.options, code_digest(fitted_encoder)
-        X = stored(encode, depends_on=inputs)
-        return Encoded(X, schema=Schema.of([("words", "text", X.shape[1])]))
+        X, _ = text_features(values.tolist(), n_fitted, request)
+        kind = "embedding" if request.features == "embedding" else "words"
+        return Encoded(X, schema=Schema.of([(kind, "text", X.shape[1])]))
 
     def raw(self, values: NDArray[Any]) -> NDArray[Any]:
         return values

@@ -1,27 +1,33 @@
-"""Keep a sparse matrix in the cache folder, so that the next command need not compute it."""
+"""Keep text features in the cache folder, so that the next command need not compute them."""
 
 import hashlib
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+import numpy as np
 from scipy import sparse
 
 from dabench.core.arrays import Matrix
 from dabench.core.writing import cache_folder, temporary_folder
 
+Named = tuple[Matrix, Sequence[str]]
+"""Sparse rows, and their columns' names."""
 
-def stored(compute: Callable[[], Matrix], depends_on: tuple[object, ...]) -> Matrix:
-    """Return the matrix kept for these inputs, or compute it. A faulty cache costs only time."""
+
+def stored(compute: Callable[[], Named], depends_on: tuple[object, ...]) -> Named:
+    """Return what is kept for these inputs, or compute it. A faulty cache costs only time."""
     key = hashlib.sha256(ascii(depends_on).encode()).hexdigest()
     path = cache_folder() / "features" / f"{key}.npz"
-    with suppress(OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile):
-        return sparse.load_npz(path)
-    X = compute()
+    faults = OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile
+    with suppress(*faults), path.open("rb") as file, np.load(file) as kept:
+        arrays = kept["data"], kept["indices"], kept["indptr"]
+        return sparse.csr_matrix(arrays, kept["shape"]), kept["names"].tolist()
+    X, names = compute()
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         with temporary_folder(path.parent) as folder:
-            partial = folder / path.name
-            sparse.save_npz(partial, X, compressed=False)
+            parts = {name: getattr(X, name) for name in ("data", "indices", "indptr", "shape")}
+            np.savez(partial := folder / path.name, names=names, **parts)
             partial.replace(path)
-    return X
+    return X, names
