@@ -139,9 +139,10 @@ def test_sensitivity_averages_tasks_and_a_method_without_the_parameter_is_level(
 @pytest.mark.slow
 def test_the_site_gets_what_its_records_allow(bounded):
     records = list(bounded[2].values())
-    assert len(site_figures(records)) == 4
-    assert len(site_figures(replace(record, method_revision="old") for record in records)) == 2
-    ((_, _, losses),) = site_figures([])
+    assert len(site_figures(records, [], Registry())) == 4
+    old = [replace(record, method_revision="old") for record in records]
+    assert len(site_figures(old, [], Registry())) == 2
+    ((_, _, losses),) = site_figures([], [], Registry())
     assert "joint error, Φ(x)²" in texts(losses)
 
 

@@ -33,7 +33,7 @@ _Runs = dict[str, dict[str, Record]]
 
 
 def site_figures(
-    records: Iterable[Record], audits: Sequence[PublishedAudit] = ()
+    records: Iterable[Record], audits: Sequence[PublishedAudit], registry: Registry
 ) -> list[tuple[str, str, Figure]]:
     """Return a title, a caption and a figure for each picture that these records allow."""
     # The captions say that the parameters were chosen, and not fixed by hand.
@@ -41,7 +41,6 @@ def site_figures(
     usable = [
         r for r in usable if r.kind is not NUMBERS and not r.target_labels and _has_its_choice(r)
     ]
-    registry = Registry()
     planar = _in_the_plane(usable, registry)
     with WorkerPool(threads=1) as pool:
         pictures: list[tuple[str, str, Iterable[Callable[[], Figure]]]] = [

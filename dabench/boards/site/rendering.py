@@ -5,7 +5,8 @@ import io
 import os
 import shlex
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -19,6 +20,7 @@ from matplotlib.figure import Figure
 
 import dabench
 from dabench.boards.loading import LoadedRuns
+from dabench.boards.published import PublishedAudit
 from dabench.boards.ranking.board import Board, current_runs
 from dabench.boards.ranking.entries import SVM
 from dabench.boards.ranking.scope import group
@@ -34,8 +36,10 @@ from dabench.boards.tables.model import NOT_RANKED, SAW_LABELS, BoardTable, Page
 from dabench.boards.tables.writers import as_csv
 from dabench.core.errors import DabenchError, UsageError, spell
 from dabench.core.writing import safe_name
+from dabench.registry.lookup import Registry
+from dabench.results.record import Record
 
-INDEX = "index.html"
+INDEX, PICTURES = "index.html", "pictures"
 REPOSITORY_VARIABLE = "DABENCH_REPOSITORY"
 # A few hopeless entries must not make all the others' shades look alike.
 SCALE_QUANTILE = 0.75
@@ -53,7 +57,7 @@ class Panel:
     page: Page | None = None
     board: Board | None = None
     results: Sequence[details.BoardResult] = ()
-    pictures: Sequence[Chart] = ()
+    pictures: Callable[[], Sequence[Chart]] = list
 
 
 def render_site(
@@ -113,7 +117,8 @@ def render_site(
         return environment.get_template(INDEX).render(panels=shown, is_index=is_index) + "\n"
 
     index = render([panel for panel in panels if panel not in files])
-    return {INDEX: index, **{name: render([panel]) for panel, name in files.items()}}
+    pictures_last = sorted(files, key=lambda panel: panel.id == PICTURES)
+    return {INDEX: index, **{files[panel]: render([panel]) for panel in pictures_last}}
 
 
 def _panels(
@@ -138,10 +143,10 @@ def _panels(
         warn(f"The selectors' board is left out. {error}")
         audits = []
     runs = current_runs(entry for board in boards for entry in board.rows)
-    pictures = [
-        Chart(title, caption, [_image(figure, title)], wide=figure.get_figwidth() > 8)
-        for title, caption, figure in site_figures(runs, audits)
-    ]
+    # Most of their time is spent waiting for refits, and the other pages need not wait with them.
+    painter = ThreadPoolExecutor(1)
+    pictures = painter.submit(_pictures, runs, audits, source.registry).result
+    painter.shutdown(wait=False)
     about = "Decision boundaries, losses and grids, from the runs on these boards."
     judged = {
         "Selectors": [*map(panel, judges.selector_pages(audits, declared))],
@@ -151,10 +156,19 @@ def _panels(
         groups[judges.HEADING] = {kind: some for kind, some in judged.items() if some}
     by_method = group(results, lambda result: result.entry.sample.method)
     groups["Methods"] = {
-        "Pictures": [Panel("pictures", "Pictures", about, pictures=pictures)],
+        "Pictures": [Panel(PICTURES, "Pictures", about, pictures=pictures)],
         "A to Z": [_method(name, by_method[name]) for name in sorted(by_method)],
     }
     return groups
+
+
+def _pictures(
+    runs: Iterable[Record], audits: Sequence[PublishedAudit], registry: Registry
+) -> list[Chart]:
+    return [
+        Chart(title, caption, [_image(figure, title)], wide=figure.get_figwidth() > 8)
+        for title, caption, figure in site_figures(runs, audits, registry)
+    ]
 
 
 def _method(method: str, results: list[details.BoardResult]) -> Panel:
