@@ -78,13 +78,24 @@ def test_an_interrupted_embedding_resumes_and_encodes_each_text_once():
             raise KeyboardInterrupt
         return [[len(text), 1] for text in texts]
 
-    texts, encoder = ["a" * (n % 20) for n in range(40, 0, -1)], encoder_of(encode)
+    texts, encoder = ["a" * (n % 70) for n in range(140, 0, -1)], encoder_of(encode)
     with pytest.raises(KeyboardInterrupt):
         embed(texts, encoder)
     vectors = embed(texts, encoder)
     assert np.allclose(vectors[:, 0] / vectors[:, 1], list(map(len, texts)))
     assert np.array_equal(embed(texts[::-1], encoder), vectors[::-1])
-    assert batches == [16, 4, 4]
+    assert batches == [64, 6, 6]
+
+
+def test_long_texts_go_in_small_batches_and_with_their_like():
+    batches = []
+
+    def encode(texts):
+        batches.append([*map(len, texts)])
+        return np.ones((len(texts), 2))
+
+    embed(["a" * n for n in (10, 9000, 20, 8000, 1500, 30, 40, 50)], encoder_of(encode))
+    assert batches == [[9000, 8000], [1500, 50, 40, 30], [20, 10]]
 
 
 def test_a_faulty_encoder_is_named():
