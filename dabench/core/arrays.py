@@ -56,6 +56,16 @@ def stack_columns(*blocks: Matrix) -> Matrix:
     return as_matrix(sparse.hstack([*map(sparse.csr_matrix, blocks)], format="csr"))
 
 
+def column_medians(X: Floats) -> Floats:
+    """Return each column's median without its NaN, or 0 if it has nothing else.
+
+    `numpy.nanmedian` loops over the columns in Python.
+    """
+    ordered, counts = np.sort(X.T), np.count_nonzero(~np.isnan(X), axis=0)
+    middles = np.take_along_axis(ordered, np.column_stack([counts - 1, counts]) // 2, axis=1)
+    return np.where(counts > 0, middles.mean(axis=1), 0)
+
+
 def column_names(X: Any) -> list[str]:
     """Return a data frame's column names. An array has none, and nor has a frame made of one."""
     names = list(getattr(X, "columns", ()))

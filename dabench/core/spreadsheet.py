@@ -2,11 +2,9 @@
 
 import re
 
+_NUMBER = r"[+-](?:[0-9.,][0-9.,' \u00a0\u202f]*+(?:e[+-]?[0-9]+)? ?%?|inf|infinity|nan)?"
 # Full-width signs start a formula in East Asian locales.
-_SIGNS = "=+-@＝＋－＠"
-_HARMLESS = re.compile(
-    r"[+-]|[+-]([0-9.,][0-9.,' \u00a0\u202f]*(e[+-]?[0-9]+)? ?%?|inf|infinity|nan)", re.IGNORECASE
-)
+FORMULA = re.compile(rf"'*+\s*+(?=[-=+@＝＋－＠])(?!{_NUMBER}\s*+\Z)", re.IGNORECASE)
 
 
 def as_text(cell: str) -> str:
@@ -15,8 +13,7 @@ def as_text(cell: str) -> str:
     Numbers, with a sign, a decimal comma or an exponent, and a lone ``+`` or ``-`` are unchanged.
     A cell that looks guarded already gets a further apostrophe, so that `from_text` keeps its own.
     """
-    bare = cell.lstrip("'").strip()
-    return f"'{cell}" if bare and bare[0] in _SIGNS and not _HARMLESS.fullmatch(bare) else cell
+    return f"'{cell}" if FORMULA.match(cell) else cell
 
 
 def from_text(cell: str) -> str:

@@ -132,7 +132,9 @@ class WholeTable:
     def _labels(self, table: Table, column: str) -> Any:
         """Return each row's label, which is None or NaN where it has none."""
         if self._declared.regression:
-            return table.checked(column, table.numbers(column), if_unreadable="is not a number")
+            return table.checked(
+                column, table.numbers(column), if_unreadable=lambda: "is not a number"
+            )
         rows, texts = pd.factorize(table.texts(column))
         class_of = self._declared.classes or str
         return np.array([class_of(text) if text else None for text in texts], dtype=object)[rows]

@@ -232,7 +232,7 @@ class DomainPair:
         offered_features([self.layout], options)
         further, notes = text_vectors(tables, self.layout.texts, named) if vectors else ([], [])
         encoder, (X_source, X_target) = self._encode(
-            options, tables, extras=extras, further=further
+            options, tables, extras=extras, further=further, numeric=self.layout.numeric
         )
         problem = Problem(
             X_source,
@@ -265,12 +265,13 @@ class DomainPair:
         *unseen: Table,
         extras: bool = True,
         further: Sequence[Features] = (),
+        numeric: Sequence[Features] = (),
     ) -> tuple[TableEncoder | None, list[Matrix]]:
         """Return the encoder fitted on ``seen``, and every table's rows. Raw rows need none."""
         tables = (*seen, *unseen)
         if options.features == RAW:
             return None, [self.layout.texts[0].values(table) for table in tables]
-        encoder = TableEncoder.fit(seen, self.layout.columns, options)
+        encoder = TableEncoder.fit(seen, self.layout.columns, options, numeric)
         if extras:
             encoder = encoder.with_extras(seen, further)
         return encoder, [encoder.transform(table) for table in tables]

@@ -429,7 +429,9 @@ def _positions(keys: Any, among: Sequence[str]) -> Labels:
 def _checked_numbers(table: Table, column: str) -> Floats:
     """Return the labels of rows that all have one, or say why they cannot be used."""
     advice = f"Mend it, declare it with {spell('missing')}, or leave out {spell('regression')}"
-    y = table.checked(column, table.numbers(column), if_unreadable=f"is not a number. {advice}")
+    y = table.checked(
+        column, table.numbers(column), if_unreadable=lambda: f"is not a number. {advice}"
+    )
     if np.ptp(y) == 0:
         raise DataError(
             f"The column {quoted(column)} of {table.title} is always {y[0]:g}, and regression "

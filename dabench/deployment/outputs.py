@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import date, time
 from decimal import Decimal
 from functools import partial
+from itertools import compress, count
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from dabench.core.errors import DabenchError, DataError, UsageError, spell
-from dabench.core.spreadsheet import as_text
+from dabench.core.spreadsheet import FORMULA, as_text
 from dabench.core.writing import Output, require_writable, write_outputs
 from dabench.data.readers.cells import is_blank, parse_number
 from dabench.data.readers.formats import Snapshot, read_table
@@ -31,8 +32,6 @@ from dabench.options import ReadOptions
 SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".parquet", ".xlsx")
 MOST_COLUMNS_ADDED = 4
 XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
-# No spreadsheet takes these cells for a formula, so they need no closer look.
-_PLAINLY_SAFE = r"[0-9A-Za-z]|-[0-9.]+$"
 # What survives being stored as a number: not 007, +31 or a 16-digit account number.
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
 _EXCEL_ESCAPE = re.compile("(?<=_)(?=x[0-9A-Fa-f]{4}_)")
@@ -225,23 +224,21 @@ def _as_json(cell: Any) -> Any:
 
 
 def _delimited(frame: Any, delimiter: str) -> bytes:
-    def safe(cell: Any) -> str:
-        text = _spelled(cell)
-        guarded = as_text(text)
-        is_number = guarded != text and any(parse_number(text, m) is not None for m in ".,")
-        return text if is_number else guarded
-
-    def safe_cells(cells: Any) -> Any:
-        texts = cells.to_numpy(dtype=object, copy=True)
-        doubtful = np.ones(len(cells), dtype=bool)
-        if isinstance(cells.dtype, pd.StringDtype):
-            doubtful = ~cells.str.match(_PLAINLY_SAFE).to_numpy(dtype=bool, na_value=False)
-        texts[doubtful] = [*map(safe, texts[doubtful])]
+    def safe(cells: Any) -> list[str]:
+        is_text = isinstance(cells.dtype, pd.StringDtype)
+        texts = (
+            cells.to_numpy(dtype=object, na_value="").tolist()
+            if is_text
+            else [*map(_spelled, cells)]
+        )
+        for at in compress(count(), map(FORMULA.match, texts)):
+            if all(parse_number(texts[at], mark) is None for mark in ".,"):
+                texts[at] = as_text(texts[at])
         return texts
 
     writer = csv.writer(stream := io.StringIO(), delimiter=delimiter)
-    writer.writerow(map(safe, frame.columns))
-    writer.writerows(zip(*(safe_cells(cells) for _, cells in frame.items()), strict=True))
+    writer.writerow(safe(frame.columns))
+    writer.writerows(zip(*(safe(cells) for _, cells in frame.items()), strict=True))
     return stream.getvalue().encode(errors="replace")
 
 

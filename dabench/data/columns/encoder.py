@@ -52,13 +52,19 @@ class TableEncoder:
     extras: Sequence[Features] = ()
 
     @classmethod
-    def fit(cls, tables: Sequence[Table], columns: Sequence[Column], options: DataOptions) -> Self:
-        """Fit on ``tables``, of which the source is first."""
+    def fit(
+        cls,
+        tables: Sequence[Table],
+        columns: Sequence[Column],
+        options: DataOptions,
+        numeric: Sequence[Features] = (),
+    ) -> Self:
+        """Fit on ``tables``, of which the source is first, and whose ``numeric`` may be known."""
         texts = [column for column in columns if isinstance(column, TextColumn)]
         others = [column for column in columns if not isinstance(column, TextColumn)]
-        weight = max(1, len(others)) ** -0.5
+        weight = _weight(columns)
         own = [column.fit(tables, weight, options) for column in (*others, *texts)]
-        parts = [*numeric_features(tables, columns, weight), *filter(None, own)]
+        parts = [*(numeric or numeric_features(tables, columns)), *filter(None, own)]
         if not any(part.names for part in parts):
             raise DataError(
                 f"{tables[0].name} has no features: no word occurs in two of its rows, and no "
@@ -191,14 +197,16 @@ class SavedFeatures:
         return X, warnings
 
 
-def numeric_features(
-    tables: Sequence[Table], columns: Sequence[Column], weight: float
-) -> list[Features]:
+def numeric_features(tables: Sequence[Table], columns: Sequence[Column]) -> list[Features]:
     """Return the features of a sparse matrix, and those that the columns of numbers share."""
     parts: list[Features] = [MatrixFeatures.fit(tables)] if tables[0].is_sparse else []
     if numbers := [column for column in columns if isinstance(column, NumberColumn)]:
-        parts.append(NumberFeatures.fit(tables, numbers, weight))
+        parts.append(NumberFeatures.fit(tables, numbers, _weight(columns)))
     return parts
+
+
+def _weight(columns: Sequence[Column]) -> float:
+    return float(max(1, sum(not isinstance(column, TextColumn) for column in columns)) ** -0.5)
 
 
 def drift_warnings(profiles: Iterable[ColumnProfile], target: Table) -> list[str]:

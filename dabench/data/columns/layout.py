@@ -73,6 +73,8 @@ class Layout:
         The names of the others, by the reason.
     group_column : str or None
         The one that says which rows belong together. It is no feature.
+    numeric : list of Features
+        Those of the numbers, fitted on all rows of both tables.
     """
 
     def __init__(
@@ -103,9 +105,9 @@ class Layout:
         if self._source.is_sparse and roles.domain_column is None:
             self.warnings += index_warnings(self._source.matrix.indices, target)
         self.warnings += drift_warnings(self._profiles, target)
-        parts = numeric_features(tables, self.columns, weight=1)
+        self.numeric = numeric_features(tables, self.columns)
         self.warnings += [
-            text for table in tables for part in parts for text in part.warnings(table)
+            text for table in tables for part in self.numeric for text in part.warnings(table)
         ]
 
     @property

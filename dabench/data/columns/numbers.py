@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from dabench.core.arrays import Floats, Labels, Mask, Matrix, is_sparse, stack_rows
+from dabench.core.arrays import Floats, Labels, Mask, Matrix, column_medians, is_sparse, stack_rows
 from dabench.core.errors import DataError, spell
 from dabench.core.schema import BlockEntry
 from dabench.data.columns.base import (
@@ -26,9 +26,9 @@ from dabench.data.columns.base import (
     words_of,
 )
 from dabench.data.columns.outliers import (
-    MISSING_CODES,
     TARGET_SHARE,
     is_wild,
+    may_be_code,
     missing_codes,
     ordinary_range,
     tamed,
@@ -91,12 +91,14 @@ class NumberColumn(Column):
 
     def values(self, table: Table) -> Floats:
         column = table.counterpart(self.name)
-        fault = (
+        return table.checked(column, self.parse(table, column), if_unreadable=self._fault)
+
+    def _fault(self) -> str:
+        return (
             f"is not {self.expected.format(quoted(self.detail))} like the column's other cells. "
             f"Mend it, declare it with {spell('missing')}, set {spell('decimal')}, or give the "
             f"column to {spell('category_columns')} or {spell('ignore_columns')}"
         )
-        return table.checked(column, self.parse(table, column), if_unreadable=fault)
 
     def filled(self, table: Table, profile: ColumnProfile) -> Floats:
         values = self.values(table)
@@ -295,7 +297,7 @@ class NumberFeatures(Features):
 
     @classmethod
     def fit(cls, tables: Sequence[Table], columns: Sequence[NumberColumn], weight: float) -> Self:
-        blocks = [np.column_stack([each.values(table) for each in columns]) for table in tables]
+        blocks = [_cells(table, columns) for table in tables]
         codes, marked = {}, []
         for at, column in _with_suspects(np.vstack(blocks), columns):
             source, *targets = (block[:, at] for block in blocks)
@@ -310,7 +312,7 @@ class NumberFeatures(Features):
                 block[:, at] = without(block[:, at], found)
         low, high = _ordinary_ranges(blocks)
         X = tamed(np.vstack(blocks), low, high)
-        median = np.nanmedian(np.where(np.isnan(X).all(axis=0), 0, X), axis=0)
+        median = column_medians(X)
         X = np.where(np.isnan(X), median, X)
         return cls(
             [column.name for column in columns],
@@ -367,7 +369,7 @@ class NumberFeatures(Features):
     def _read(self, table: Table) -> tuple[Floats, dict[str, list[float]]]:
         """Return the cells in the file's units, and the codes that were taken for missing."""
         columns: list[Any] = [Column.of(name, reading) for name, reading in self.readings.items()]
-        X = np.column_stack([column.values(table) for column in columns])
+        X = _cells(table, columns)
         if self.codes is None:
             return X, {}
         ranges, met = np.column_stack([self.low, self.high]), {}
@@ -489,9 +491,13 @@ def _wild_cell_warnings(
     return warnings
 
 
+def _cells(table: Table, columns: Sequence[NumberColumn]) -> Floats:
+    return np.ascontiguousarray(np.array([column.values(table) for column in columns]).T)
+
+
 def _with_suspects(X: Floats, columns: Sequence[NumberColumn]) -> list[tuple[int, NumberColumn]]:
     """Return the columns that may hold a code for a missing cell, with their places."""
-    suspect = np.asarray(np.isin(X, MISSING_CODES).any(axis=0))
+    suspect = np.asarray(may_be_code(X).any(axis=0))
     return [(at, each) for at, each in enumerate(columns) if suspect[at] and each.may_hold_codes]
 
 

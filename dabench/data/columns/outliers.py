@@ -39,7 +39,13 @@ def is_wild(values: Floats, low: Floats | float, high: Floats | float, gap: floa
 
 def tamed(values: Floats, low: Floats | float, high: Floats | float) -> Floats:
     """Move each wild value to the nearer end of the ordinary range."""
-    return np.where(is_wild(values, low, high), np.clip(values, low, high), values)
+    return np.clip(values, low, high, out=values.copy(), where=is_wild(values, low, high))
+
+
+def may_be_code(values: Floats) -> Mask:
+    # Each code that is sought costs a pass over the values, and most lie outside their range.
+    low, high = (end.reduce(values, axis=None, initial=0) for end in (np.fmin, np.fmax))
+    return np.isin(values, MISSING_CODES[(low <= MISSING_CODES) & (high >= MISSING_CODES)])
 
 
 def missing_codes(values: Floats, known: Sequence[float] = ()) -> list[float]:
@@ -47,7 +53,7 @@ def missing_codes(values: Floats, known: Sequence[float] = ()) -> list[float]:
 
     ``known`` are the ends of the column's range in other rows, such as the source's.
     """
-    suspect = np.isin(values, MISSING_CODES)
+    suspect = may_be_code(values)
     if not suspect.any():
         return []
     rest = np.append(values[~suspect & ~np.isnan(values)], known)

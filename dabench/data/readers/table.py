@@ -4,7 +4,7 @@ import copy
 import io
 import zipfile
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations, permutations
@@ -149,10 +149,10 @@ class Table:
     def bad_cell(self, row: int, column: str, fault: str) -> DataError:
         return DataError(f"{self.where(row, column)}: {quoted(self.texts(column)[row])} {fault}.")
 
-    def checked(self, column: str, numbers: Numbers, *, if_unreadable: str) -> Floats:
+    def checked(self, column: str, numbers: Numbers, *, if_unreadable: Callable[[], str]) -> Floats:
         """Return a column's numbers, with NaN for missing ones, or raise at the first bad cell."""
         if (cells := numbers.unreadable).any():
-            fault = if_unreadable
+            fault = if_unreadable()
         elif (cells := numbers.ambiguous).any():
             fault = f"depends on the decimal mark. Give {spell('decimal')} as '.' or ','"
         elif (cells := np.abs(numbers.values) > MAX_NUMBER).any():
@@ -232,7 +232,7 @@ class Table:
         return f" If the file has no header, give {spell('no_header')}."
 
     def cell(self, row: int, column: str) -> Any:
-        return self._frame[column].iloc[self._rows[row]]
+        return self._frame.at[self._rows[row], column]
 
     def texts(self, column: str) -> Any:
         """Return an array of the cells as tidy text; a missing one is empty."""

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dabench.toolkit import Floats, Labels, Matrix, Schema, is_sparse, to_dense
+from dabench.toolkit import Floats, Labels, Matrix, Schema, column_medians, is_sparse, to_dense
 from dabench_methods.common.regression import centred_labels
 
 # A level's mean label is drawn toward the overall mean, as if by this many more rows.
@@ -33,7 +33,7 @@ class TreeInputs:
         self.places = [_places(cells[:, at], labels) for at in self.categories]
         cells = self._ordered(cells)
         missing = np.isnan(cells)
-        self.medians = np.nanmedian(np.where(missing.all(axis=0), 0, cells), axis=0)
+        self.medians = column_medians(cells)
         self.columns = _most_telling(np.where(missing, self.medians, cells), labels, most)
         self.gapped = missing[:, self.columns].any(axis=0)
         others = self.schema.positions("words", "embedding", "other")
