@@ -78,7 +78,7 @@ def write_results(size, folder):
         path.write_text(json.dumps(record.to_json(), indent=1))
 
 
-def seconds_for(size):
+def costs_for(size):
     with TemporaryDirectory() as scratch:
         results, published, out = (Path(scratch, name) for name in ("results", "published", "out"))
         write_results(size, results)
@@ -90,13 +90,14 @@ def seconds_for(size):
             "site from published records": [*board, published, "--format", "html"],
         }
         print(f"Timing {size:,} records", file=sys.stderr)
-        return {name: cost_of([*DABENCH, *words]).seconds for name, words in commands.items()}
+        return {name: cost_of([*DABENCH, *words]) for name, words in commands.items()}
 
 
 if __name__ == "__main__":
-    few, many = map(seconds_for, SIZES)
-    show(
-        "Leaderboards",
-        ["", *(f"{size:,} records (s)" for size in SIZES), "ratio"],
-        [[name, few[name], many[name], many[name] / few[name]] for name in few],
-    )
+    few, many = map(costs_for, SIZES)
+    rows = [
+        [name, a.seconds, b.seconds, b.seconds / a.seconds, b.peak_gb / a.peak_gb]
+        for name, a, b in zip(few, few.values(), many.values(), strict=True)
+    ]
+    headers = ["", *(f"{size:,} records (s)" for size in SIZES), "ratio", "memory ratio"]
+    show("Leaderboards", headers, rows)
