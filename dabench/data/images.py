@@ -213,7 +213,7 @@ def _walk(folder: Path, within: str = "") -> Iterator[str]:
         for entry in entries:
             if entry.name.startswith(".") or entry.name in SYSTEM_FILES:
                 continue
-            if not entry.is_dir():
+            if not Path(entry).is_dir():
                 yield within + entry.name
             elif within in ("", f"{IMAGES}/") or not entry.is_symlink():
                 yield from _walk(folder, f"{within}{entry.name}/")

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.io import savemat
 
@@ -15,6 +15,7 @@ from dabench import DabenchError
 from dabench.data.domain_pair import DomainPair, DomainRows
 from dabench.data.readers.cells import parse_number
 from dabench.data.readers.formats import Snapshot, read_table
+from dabench.data.readers.table import Table
 from dabench.deployment.outputs import labelled_bytes
 from dabench.deployment.predictions import LabelledRows
 from dabench.options import ColumnOptions, DataOptions, ReadOptions
@@ -108,6 +109,22 @@ def test_numbers_are_read_as_they_were_formatted(cents, marks):
 def test_plain_numbers_agree_with_python(text):
     with suppress(ValueError):
         assert float(text) == parse_number(text, ".")
+
+
+NUMBER_PIECES = [*"0019..eE+-_, x", "inf", "nan", "NA", "infinity", "(", ")"]
+
+
+@settings(max_examples=300)
+@example(["1", "nan()"])
+@example(["1.5", "NA", "", ".", "-"])
+@given(st.lists(st.lists(st.sampled_from(NUMBER_PIECES), max_size=4).map("".join), min_size=1))
+def test_a_column_of_text_has_the_same_numbers_however_it_is_stored(cells):
+    arrow, python = (
+        Table("a", pd.DataFrame({"x": cells}, dtype=kind), ReadOptions()).numbers("x")
+        for kind in ("string[pyarrow]", object)
+    )
+    for part in ("values", "unreadable", "ambiguous"):
+        np.testing.assert_array_equal(getattr(arrow, part), getattr(python, part))
 
 
 CELLS = st.text(st.sampled_from([*',;\t|"\n\r=+-@ab1é', " "]), max_size=6).map(str.lstrip)

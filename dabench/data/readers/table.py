@@ -19,6 +19,7 @@ from scipy import sparse
 from dabench.core.arrays import Floats, Labels, Matrix
 from dabench.core.errors import DataError, UsageError, spell, unknown_name
 from dabench.data.readers.cells import (
+    NO_NUMBER,
     Numbers,
     cell_text,
     listed,
@@ -41,7 +42,8 @@ CHUNK_BYTES = 2**22
 
 ROWS_SAMPLED = 200
 ROW_NAMES = "row name"
-_EMPTY, _NULL = (pyarrow.scalar(text, pyarrow.large_string()) for text in ("", None))
+_NULL = pyarrow.scalar(None, pyarrow.large_string())
+_MISSING = pyarrow.array([*NO_NUMBER, *map(str.upper, NO_NUMBER), "NaN"], pyarrow.large_string())
 
 
 class Table:
@@ -95,7 +97,7 @@ class Table:
         self.label, self.width = label, width
         self.notes, self.warnings = list(notes), list(warnings)
         self.columns = _column_names(name, frame.columns)
-        self._index = frame.index
+        self._names, self._index = set(self.columns), frame.index
         self._frame = frame.set_axis(self.columns, axis=1).reset_index(drop=True)
         self._matrix, self._photographs = matrix, photographs
         self._unit, self._european = unit, european
@@ -166,9 +168,10 @@ class Table:
 
     def find(self, name: str) -> str | None:
         """Return the column with this name, whatever its letter case and spaces."""
+        if (name := cell_text(name)) in self._names:
+            return name
         matches = self._by_key.get(name_key(name), [])
-        exact = [column for column in matches if column == cell_text(name)]
-        return next(iter(matches if len(matches) == 1 else exact), None)
+        return matches[0] if len(matches) == 1 else None
 
     def require(self, name: str, option: str) -> str:
         if (column := self.find(name)) is None:
@@ -279,10 +282,12 @@ class Table:
             return None
         try:
             texts = pyarrow.array(cells.array)
-            filled = compute.if_else(compute.equal(texts, _EMPTY), _NULL, texts)
-            return np.asarray(filled.cast(pyarrow.float64()))
+            filled = compute.if_else(compute.is_in(texts, _MISSING), _NULL, texts)
+            values = np.asarray(filled.cast(pyarrow.float64()))
         except (pyarrow.ArrowException, UnicodeError):
             return None
+        # Arrow has spellings of NaN that are not ours.
+        return values if np.isnan(values).sum() == filled.null_count else None
 
     @cached_property
     def _likely_decimal(self) -> str | None:
