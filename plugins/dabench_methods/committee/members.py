@@ -1,6 +1,5 @@
 """The source-only ensemble of one view, calibrated and weighted on held-out source rows."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +9,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 from sklearn.base import clone
 
-from dabench.toolkit import Floats, Labels, Matrix, stack_rows, thread_count
+from dabench.toolkit import Floats, Labels, Matrix, stack_rows
 from dabench_methods.committee.folds import Fold, held_labels
 from dabench_methods.committee.geometry import (
     RowProjection,
@@ -34,8 +33,6 @@ MAX_BOOSTED_CLASSES = 30
 # For the learners whose cost grows faster than the rows.
 FEW_ROWS = 5000
 EXTRA_TREES = 60
-# Each voter in training holds a copy of its rows.
-MOST_THREADS = 4
 # Held-out losses that differ by less than this say little about the target.
 TOLERANCE = 0.03
 # The score of a class that a fold lacks.
@@ -145,23 +142,17 @@ def survey(view: View, rows: CommitteeRows, folds: list[Fold], seed: int) -> Sur
     some = sample(y, TARGET_ROWS)
     projection = RowProjection.of(stack_rows(X[some], X_target))
     Z, truth = projection.transform(X), held_labels(y, folds)
-
-    def rated(voter: Voter) -> tuple[Voter, Floats]:
-        """Return it trained on all rows, and its outputs for the held-out ones."""
+    voters, outputs = [], []
+    for voter in _classifiers(view, n_classes, seed) if n_classes else _regressors(view, seed):
         scores: list[Floats] = [np.zeros((0, n_classes or 1))]
         for train, held in folds:
             tested = _lighter(voter).trained(view, X[train], Z[train], y[train])
             scores.append(tested.scores(X[held], Z[held], n_classes))
         sharpness = best_sharpness(np.vstack(scores), truth) if n_classes else 1.0
-        voter = replace(voter.trained(view, X, Z, y), sharpness=sharpness)
-        return voter, voter.output(np.vstack(scores))
-
-    untrained = _classifiers(view, n_classes, seed) if n_classes else _regressors(view, seed)
-    with ThreadPoolExecutor(min(thread_count(), MOST_THREADS)) as pool:
-        # The slowest are last in the list, so they start first.
-        voters, outputs = zip(*[*pool.map(rated, untrained[::-1])][::-1], strict=True)
+        voters.append(replace(voter.trained(view, X, Z, y), sharpness=sharpness))
+        outputs.append(voters[-1].output(np.vstack(scores)))
     weights = weights_of(np.array([losses(output, truth) for output in outputs]))
-    panel = Panel(view, projection, list(voters), weights, n_classes)
+    panel = Panel(view, projection, voters, weights, n_classes)
     target = panel.opinions(X_target)
     # Repeated rows would be each other's neighbours.
     distinct = some[distinct_rows(Z[some])[0]]
