@@ -47,7 +47,11 @@ def brier(y: Labels, predictions: Labels, scores: Floats) -> float:
 
 
 def _of_the_rest(columns: Floats) -> Floats:
-    """Return, for each class, the log-sum-exp of the scores before it and after it."""
-    before = np.logaddexp.accumulate(columns[:-1])
-    after = np.logaddexp.accumulate(columns[:0:-1])[::-1]
-    return np.vstack([after[0], np.logaddexp(before[:-1], after[1:]), before[-1]])
+    """Return, for each class, the log-sum-exp of the other classes' scores.
+
+    They are added in order. Rounding parts rows of tied votes, and stored AUCs rest on this order.
+    """
+    rest = np.vstack([columns[1], np.logaddexp.accumulate(columns[:-1])])
+    for later in range(2, len(columns)):
+        np.logaddexp(rest[:later], columns[later], out=rest[:later])
+    return rest
