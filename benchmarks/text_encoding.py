@@ -29,7 +29,8 @@ def main():
 
     torch.set_num_threads(thread_count())
     encoder = find_encoder("e5-small-v2")
-    model = SentenceTransformer(str(encoder.model.folder()), device="cpu")
+    repository, _, commit = encoder.identity.partition("@")
+    model = SentenceTransformer(repository, revision=commit, device="cpu")
     theirs = partial(model.encode, prompt=E5_PREFIX, normalize_embeddings=True)
     sides = partial(embed, encoder=encoder), theirs
     for encode in sides:

@@ -19,6 +19,8 @@ from dabench_encoders.usage import E5
 MAX_TOKENS = 512
 # Far more than MAX_TOKENS can cover, so that a huge text is not tokenised in vain.
 MAX_CHARACTERS = 20_000
+# In one pass. A processor is fastest while the activations stay in its cache.
+TOKENS_ON_A_PROCESSOR, TOKENS_ON_A_GPU = 1024, 8192
 # The E5 models' cards ask for this prefix when their vectors serve as features.
 E5_NAMES = ("intfloat/e5-", "intfloat/multilingual-e5-")
 E5_PREFIX = "query: "
@@ -46,16 +48,31 @@ class PretrainedNetwork(nn.Module):
 
     def forward(self, rows: Sequence[Any]) -> Tensor:
         """Encode texts, photographs, or a tensor of RGB images with values from 0 to 1."""
-        return self._texts(rows) if self.inputs == "text" else self._photographs(rows)
+        is_text = self.inputs == "text"
+        return self._of_tokens(*self._tokens(rows)) if is_text else self._photographs(rows)
 
-    def _texts(self, rows: Sequence[str]) -> Tensor:
+    def in_parts(self, texts: Sequence[str], most_tokens: int) -> Tensor:
+        """Encode texts of like length together, so that little work is spent on padding."""
+        ids, mask = self._tokens(texts)
+        lengths, order = mask.sum(dim=1).sort(descending=True, stable=True)
+        parts, start = [], 0
+        while start < len(order):
+            width = max(1, int(lengths[start]))
+            rows = order[start : start + max(1, most_tokens // width)]
+            parts.append(self._of_tokens(ids[rows, :width], mask[rows, :width]))
+            start += len(rows)
+        return torch.cat(parts)[order.argsort()]
+
+    def _tokens(self, rows: Sequence[str]) -> tuple[Tensor, Tensor]:
         texts = [self.prefix + t[:MAX_CHARACTERS].encode(errors="replace").decode() for t in rows]
         positions = getattr(self.model.config, "max_position_embeddings", MAX_TOKENS)
         limit = min(MAX_TOKENS, positions, self.prepare.model_max_length)
         tokens = self.prepare(
             texts, padding=True, truncation=True, max_length=limit, return_tensors="pt"
         ).to(next(self.parameters()).device)
-        ids, mask = tokens["input_ids"], tokens["attention_mask"]
+        return tokens["input_ids"], tokens["attention_mask"]
+
+    def _of_tokens(self, ids: Tensor, mask: Tensor) -> Tensor:
         states: Tensor = self.model(input_ids=ids, attention_mask=mask).last_hidden_state
         return torch.cat([_pooled(states, mask, mode) for mode in self.poolings], dim=1)
 
@@ -98,7 +115,10 @@ def encode(folder: Path, identity: str, rows: Sequence[Any]) -> Any:
     torch.set_num_threads(thread_count())
     try:
         with torch.inference_mode(), repeatable(device):
-            return network(rows).cpu().numpy()
+            if network.inputs != "text":
+                return network(rows).cpu().numpy()
+            most = TOKENS_ON_A_PROCESSOR if device == "cpu" else TOKENS_ON_A_GPU
+            return network.in_parts(rows, most).cpu().numpy()
     finally:
         torch.set_num_threads(threads)
 

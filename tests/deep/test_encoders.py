@@ -78,24 +78,13 @@ def test_an_interrupted_embedding_resumes_and_encodes_each_text_once():
             raise KeyboardInterrupt
         return [[len(text), 1] for text in texts]
 
-    texts, encoder = ["a" * (n % 70) for n in range(140, 0, -1)], encoder_of(encode)
+    texts, encoder = ["a" * (n % 132) for n in range(264, 0, -1)], encoder_of(encode)
     with pytest.raises(KeyboardInterrupt):
         embed(texts, encoder)
     vectors = embed(texts, encoder)
     assert np.allclose(vectors[:, 0] / vectors[:, 1], list(map(len, texts)))
     assert np.array_equal(embed(texts[::-1], encoder), vectors[::-1])
-    assert batches == [64, 6, 6]
-
-
-def test_long_texts_go_in_small_batches_and_with_their_like():
-    batches = []
-
-    def encode(texts):
-        batches.append([*map(len, texts)])
-        return np.ones((len(texts), 2))
-
-    embed(["a" * n for n in (10, 9000, 20, 8000, 1500, 30, 40, 50)], encoder_of(encode))
-    assert batches == [[9000, 8000], [1500, 50, 40, 30], [20, 10]]
+    assert batches == [128, 4, 4]
 
 
 def test_a_faulty_encoder_is_named():
@@ -203,6 +192,14 @@ def test_a_text_is_pooled_as_its_model_states(models, tmp_path, settings, pool):
     states = hf.BertModel.from_pretrained(folder)(torch.tensor([[2, 5, 3]])).last_hidden_state
     padded, _ = find_encoder(str(folder)).model.encode(["good", "bad bad book"])
     assert np.allclose(padded, pool(states[0].detach().numpy()), atol=1e-5)
+
+
+@pytest.mark.slow
+def test_texts_that_are_encoded_in_parts_keep_their_order(models, monkeypatch):
+    monkeypatch.setattr("dabench_encoders.network.TOKENS_ON_A_PROCESSOR", 10)
+    encode = find_encoder(str(models / "bert")).model.encode
+    texts = ["good", "bad bad book good bad", "", "bad book", "book"]
+    assert np.allclose(encode(texts), [encode([text])[0] for text in texts], atol=1e-5)
 
 
 @pytest.mark.slow

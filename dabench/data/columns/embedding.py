@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,9 +24,7 @@ ANY_MODEL = "transformers"
 MODEL = "intfloat/e5-small-v2@ffb93f3bd4047442299a41ebb6fa998a38507c52"
 # Users hold stores under this name, from when there was one encoder.
 _STORE_NAMES = {f"{MODEL} 1": "e5-small-v2-ffb93f3bd404-512"}
-# Short texts need large batches to keep the cores busy, and long ones small, to stay in cache.
-BATCH_CHARACTERS, FEWEST_ROWS, MOST_ROWS = 6000, 2, 64
-PHOTOGRAPH_AS_CHARACTERS = BATCH_CHARACTERS // 16
+BATCH_ROWS = {"text": 128, "photographs": 16}
 LOCK_SECONDS = 60
 
 
@@ -163,10 +160,14 @@ def _stored_or_computed(
         raise DabenchError(advice)
     from tqdm import tqdm
 
+    # Texts of like length go together, so that little work is spent on padding.
+    missing.sort(key=lambda key: len(rows[key]) if isinstance(rows[key], str) else 0)
     # In a log, a line a minute; on a terminal, a moving bar.
     pause = 0.2 if sys.stderr.isatty() else 60
     with tqdm(total=len(missing), desc="Embedding", unit=" rows", mininterval=pause) as bar:
-        for batch in _batches(missing, rows):
+        size = BATCH_ROWS[_inputs([rows[missing[0]]])]
+        for start in range(0, len(missing), size):
+            batch = missing[start : start + size]
             encoded = _encoded(encoder, [rows[key] for key in batch])
             new = {key: vector.tobytes() for key, vector in zip(batch, encoded, strict=True)}
             with store:
@@ -174,18 +175,6 @@ def _stored_or_computed(
             vectors.update(new)
             bar.update(len(batch))
     return vectors
-
-
-def _batches(keys: list[bytes], rows: dict[bytes, Any]) -> Iterator[list[bytes]]:
-    """Texts of like length go together, so that little work is spent on padding."""
-
-    def size(key: bytes) -> int:
-        return len(rows[key]) if isinstance(rows[key], str) else PHOTOGRAPH_AS_CHARACTERS
-
-    waiting = iter(sorted(keys, key=size, reverse=True))
-    for longest in waiting:
-        count = np.clip(BATCH_CHARACTERS // max(1, size(longest)), FEWEST_ROWS, MOST_ROWS)
-        yield [longest, *islice(waiting, count - 1)]
 
 
 def _encoded(encoder: NamedEncoder, rows: list[Any]) -> Floats:
