@@ -106,7 +106,7 @@ def test_newtons_method_finds_liblinears_optimum(monkeypatch):
     X, y, _ = shifted_domains(1, 200, width=3)
     costs = np.random.default_rng(0).uniform(0.5, 5, 200)
     theirs = svm.LinearSVC(fit_intercept=False, tol=1e-9).fit(X, y, costs)
-    w, converged = many_rows.squared_hinge(X, 2.0 * y - 1, costs)
+    w, converged = many_rows.squared_hinge(X, 2.0 * y - 1, costs, many_rows.scatter(X, costs))
     assert converged
     np.testing.assert_allclose(w, theirs.coef_[0], atol=1e-4)
 

@@ -46,12 +46,13 @@ class PrimalSVMs:
 
     def fit(self, y: NDArray[Any], C: float, sample_weight: Floats | None) -> FittedSVM:
         costs = C * (np.ones(len(y)) if sample_weight is None else sample_weight)
+        curvature = scatter(self._rows, costs)
         if are_numbers(y):
             scale = LabelScale.of(y)
-            w = ridge(self._rows, scale.standardised(y), costs)
+            w = ridge(self._rows, scale.standardised(y), costs, curvature)
             return self._svm(w[:, None], True).in_units_of(scale)
         signs = (np.where(y == k, 1.0, -1.0) for k in positive_classes(y))
-        fits = [squared_hinge(self._rows, each, costs) for each in signs]
+        fits = [squared_hinge(self._rows, each, costs, curvature) for each in signs]
         return self._svm(np.column_stack([w for w, _ in fits]), all(done for _, done in fits))
 
     def _svm(self, w: Floats, converged: bool) -> FittedSVM:
@@ -60,26 +61,44 @@ class PrimalSVMs:
         return self._kernel.classifier(*parts) if self._kernel else FittedSVM(*parts)
 
 
-def ridge(X: Floats, y: Floats, costs: Floats) -> Floats:
-    """Minimise ``|w|²/2 + Σ costs (y - X w)²``."""
-    curvature, counted = np.eye(X.shape[1]) / 2, np.flatnonzero(costs)
+def scatter(X: Floats, costs: Floats) -> Floats:
+    """Return ``Σ costs x xᵀ``, at no expense for the rows that cost nothing."""
+    total, counted = np.zeros((X.shape[1], X.shape[1])), np.flatnonzero(costs)
     for rows in np.split(counted, range(BLOCK_ROWS, len(counted), BLOCK_ROWS)):
         weighted = X[rows]
         weighted *= np.sqrt(costs[rows])[:, None]
-        curvature += weighted.T @ weighted
-    return np.asarray(linalg.cho_solve(linalg.cho_factor(curvature), (costs * y) @ X))
+        total += weighted.T @ weighted
+    return total
 
 
-def squared_hinge(X: Floats, signs: Floats, costs: Floats) -> tuple[Floats, bool]:
-    """Minimise ``|w|²/2 + Σ costs max(0, 1 - signs X w)²``. Return ``w`` and convergence."""
+def ridge(X: Floats, y: Floats, costs: Floats, curvature: Floats) -> Floats:
+    """Minimise ``|w|²/2 + Σ costs (y - X w)²``, given the rows' `scatter`."""
+    factor = linalg.cho_factor(curvature + np.eye(X.shape[1]) / 2)
+    return np.asarray(linalg.cho_solve(factor, (costs * y) @ X))
+
+
+def squared_hinge(
+    X: Floats, signs: Floats, costs: Floats, curvature: Floats
+) -> tuple[Floats, bool]:
+    """Minimise ``|w|²/2 + Σ costs max(0, 1 - signs X w)²``. Return ``w`` and convergence.
+
+    ``curvature`` is the `scatter` of all rows. It then follows those inside the margin.
+    """
 
     def objective(w: Floats, scores: Floats) -> float:
         return float(w @ w / 2 + costs @ np.maximum(1 - signs * scores, 0) ** 2)
 
     w, scores = np.zeros(X.shape[1]), np.zeros(len(X))
     value = objective(w, scores)
+    inside = np.ones(len(X), dtype=bool)
     for _ in range(MAX_STEPS):
-        move = ridge(X, signs, costs * (signs * scores < 1)) - w
+        before, inside = inside, signs * scores < 1
+        if (inside != before).sum() > inside.sum():
+            curvature = scatter(X, costs * inside)
+        else:
+            entering, leaving = costs * (inside > before), costs * (inside < before)
+            curvature = curvature + scatter(X, entering) - scatter(X, leaving)
+        move = ridge(X, signs, costs * inside, curvature) - w
         change = X @ move
         tried = {t: objective(w + t * move, scores + t * change) for t in 0.5 ** np.arange(12)}
         step = min(tried, key=tried.__getitem__)
