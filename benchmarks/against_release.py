@@ -1,6 +1,6 @@
 """Each command on a small and a large input, beside the same on another checkout.
 
-    python benchmarks/against_release.py [CHECKOUT] [--only TEXT] [--repeats N]
+    python benchmarks/against_release.py [CHECKOUT] [--only TEXT ...] [--repeats N]
 
 Without a checkout, the last release is taken from git. Both run in this environment, in turns. Both
 read that checkout's published folder, each in its own layout, so that they rank the same records.
@@ -113,7 +113,7 @@ def seconds(name: str, inputs: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", nargs="?", type=Path)
-    parser.add_argument("--only", default="", help="Time only the work whose name holds this.")
+    parser.add_argument("--only", nargs="+", default=[""], help="Time work whose name holds one.")
     parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
     os.environ["DABENCH_DATA"] = os.pathsep.join(map(str, data_folders()))
@@ -133,7 +133,7 @@ def main() -> None:
                 prepare(inputs, earlier / "leaderboards")
         rows = []
         for name in (*WORK, "A second round of answers in Python"):
-            if given.only not in name:
+            if not any(part in name for part in given.only):
                 continue
             times: dict[Path, list[float]] = {checkout: [] for checkout in sides}
             for _ in range(given.repeats):

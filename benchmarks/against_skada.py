@@ -11,8 +11,10 @@ not timed. A fit that reaches the limit is stopped, and its ratio is then a lowe
 import argparse
 import math
 import multiprocessing
+import sys
 import time
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -179,9 +181,16 @@ def theirs(name, problem):
 
     def predict(model, rows):
         rows = to_dense(rows).astype(X.dtype)
-        return model.predict(rows, sample_domain=np.full(len(rows), TARGET))
+        # skada's DASVM takes no domains here.
+        told = {} if name == "dasvm" else {"sample_domain": np.full(len(rows), TARGET)}
+        return model.predict(rows, **told)
 
-    return lambda: partial(predict, make().fit(X, labels, sample_domain=domains))
+    def fit():
+        model = make()
+        model.fit(X, labels, sample_domain=domains)
+        return partial(predict, model)
+
+    return fit
 
 
 def warm_up(side, name, problem):
@@ -190,7 +199,9 @@ def warm_up(side, name, problem):
     sizes = problem.X_source.shape[0], problem.X_target.shape[0]
     few = problem.take(*(np.sort(rng.permutation(size)[:WARM_UP_ROWS]) for size in sizes))
     X_source, X_target = few.X_source[:, :WARM_UP_FEATURES], few.X_target[:, :WARM_UP_FEATURES]
-    side(name, replace(few, X_source=X_source, X_target=X_target, schema=None))()
+    # On so few rows, skada's DASVM may be left with one class.
+    with suppress(ValueError):
+        side(name, replace(few, X_source=X_source, X_target=X_target, schema=None))()
 
 
 def work(fit, task, pipe):
@@ -215,7 +226,8 @@ def measure(side, name, task, limit=None):
     try:
         return (receiver.recv(), receiver.recv()) if receiver.poll(limit) else (None, None)
     except EOFError:
-        raise SystemExit(f"{name} failed.") from None
+        # The fit raised, and its process has printed why.
+        return math.nan, math.nan
     finally:
         process.kill()
         process.join()
@@ -230,6 +242,7 @@ def compare(name, limit):
         their_seconds, their_error = measure(theirs, name, task, limit)
         ratio = f"{'' if their_seconds else 'over '}{(their_seconds or limit) / our_seconds:.3g}"
         row += [our_seconds, ratio, our_error, their_error]
+    print(*row, file=sys.stderr)
     return row
 
 
