@@ -30,8 +30,7 @@ TRANSPORTS = "ot-entropic,ot-group-lasso"
 HEAVY = f"coda,sda,msda,dann,{TRANSPORTS}"
 # With the papers' methods, `auto` and the baselines, these are the suite's first twelve.
 LEADING = "meda,jda,linear-ot,subspace-alignment,dann,coral,standardise,coda"
-# On the suite, these take too long.
-SLOW = "tsvm,dasvm"
+SELF_LABELLING = "tsvm,dasvm"
 FEW_LABELS = "auto,target-only,pooled,feature-augmentation"
 DEEP = "deep-source,deep-dann,deep-coral,dan,cdan,mcc,shot,adabn,fixmatch,mean-teacher,mdd"
 REJECTING = "source-model,reject-entropy,reject-distance,spl+reject-distance,oslpp,ovanet"
@@ -45,6 +44,7 @@ PARTS: dict[str, list[tuple[str, str, dict[str, Any]]]] = {
     "suite": [
         ("auto", "suite", {"estimators": "all"}),
         (f"{SOURCE_ONLY},{CORE},{NEWER},{LIGHT},{HEAVY}", "suite", {}),
+        (f"{SELF_LABELLING},msda-dann", "suite", {}),
         (f"{SOURCE_ONLY},auto,dalc,loo-self-training,meda,spl,standardise", "heart,gas,crisis", {}),
         (FEW_LABELS, "suite,heart,gas,crisis,amazon,office-caltech", {"target_labels": 20}),
     ],
@@ -54,9 +54,9 @@ PARTS: dict[str, list[tuple[str, str, dict[str, Any]]]] = {
         (FEW_LABELS, "everyday", {"target_labels": 20}),
     ],
     "classic": [
-        (f"{CORE},{LIGHT},{HEAVY},{SLOW},msda-dann", "moons,amazon", {}),
+        (f"{CORE},{LIGHT},{HEAVY},{SELF_LABELLING},msda-dann", "moons,amazon", {}),
         ("auto,spl,meda,standardise,logistic,forest", "amazon", {}),
-        (f"{CORE},{LIGHT},{SLOW}", "shifts,amazon-text", {}),
+        (f"{CORE},{LIGHT},{SELF_LABELLING}", "shifts,amazon-text", {}),
         (f"{CORE},{LIGHT},{TRANSPORTS},auto,spl,meda,standardise", "office-caltech", {}),
         ("svm,loo-self-training,auto", "amazon", {"features": "log-tfidf"}),
         (CORE, "amazon-text", {"features": "log-tfidf"}),
@@ -90,7 +90,8 @@ PARTS: dict[str, list[tuple[str, str, dict[str, Any]]]] = {
         (methods, "office-31", options)
         for methods in ("svm,spl,meda", DEEP, "dalc,probcs,pbda")
         for options in ({}, {"encoder": "resnet-50"})
-    ],
+    ]
+    + [("logistic", "office-31", {})],
     "settings": [
         ("source-model,spl,class-weighting", "office-31", {"setting": "partial"}),
         (REJECTING, "office-31,digits,gas", {"setting": "open"}),
