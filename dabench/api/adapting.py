@@ -19,8 +19,9 @@ from dabench.core.targets import COVERAGE
 from dabench.core.writing import Output
 from dabench.data.readers.cells import quoted
 from dabench.data.readers.formats import Snapshot
-from dabench.deployment.adapted import AdaptedTarget, Round, TargetFit, refuse_for_numbers
+from dabench.deployment.adapted import AdaptedTarget, Round, refuse_for_numbers
 from dabench.deployment.certifying import CONFIDENCE
+from dabench.deployment.fitting import TargetFit
 from dabench.deployment.model_file import TableModel, is_model, load_model
 from dabench.deployment.outputs import Destinations
 from dabench.deployment.predictions import LabelledRows
