@@ -492,7 +492,7 @@ def _wild_cell_warnings(
 
 
 def _cells(table: Table, columns: Sequence[NumberColumn]) -> Floats:
-    return np.ascontiguousarray(np.array([column.values(table) for column in columns]).T)
+    return np.column_stack([column.values(table) for column in columns])
 
 
 def _with_suspects(X: Floats, columns: Sequence[NumberColumn]) -> list[tuple[int, NumberColumn]]:
