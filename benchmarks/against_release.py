@@ -20,7 +20,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from measure import DABENCH, THIS_CHECKOUT, cost_of, show
+from measure import DABENCH, THIS_CHECKOUT, cost_of, install_into, show
 
 from dabench.data.files import data_folders
 
@@ -124,8 +124,7 @@ def main() -> None:
             earlier.mkdir()
             archive = subprocess.check_output(["git", "archive", RELEASE], cwd=THIS_CHECKOUT)
             subprocess.run(["tar", "-x"], input=archive, cwd=earlier, check=True)
-        install = [sys.executable, "-m", "pip", "install", "--no-deps", *DROPPED]
-        cost_of([*install, "--target", inputs / "libraries"])
+        install_into(inputs / "libraries", DROPPED)
         write_tables(inputs)
         sides = {checkout: Path(mkdtemp(dir=inputs)) for checkout in (earlier, THIS_CHECKOUT)}
         for checkout, home in sides.items():

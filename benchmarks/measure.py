@@ -47,6 +47,11 @@ def cost_of(command: Sequence[str | os.PathLike[str]], *, check: bool = True) ->
         return Cost(seconds, peak / 2**30, output.read())
 
 
+def install_into(folder: Path, packages: Iterable[str]) -> None:
+    """Install a peer's libraries, without their dependencies, and leave this environment alone."""
+    cost_of([sys.executable, "-m", "pip", "install", "--no-deps", *packages, "--target", folder])
+
+
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Keep this process, and those that it starts, to one thread, as a worker of a sweep is.

@@ -8,11 +8,12 @@ import os
 import sys
 import time
 from functools import partial
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
-from measure import cost_of, show
+from measure import install_into, show
 
 import dabench
 from dabench.data.columns.embedding import embed, find_encoder
@@ -54,7 +55,6 @@ def main():
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         os.environ["DABENCH_CACHE"] = scratch
-        install = [sys.executable, "-m", "pip", "install", "--no-deps", "sentence-transformers"]
-        cost_of([*install, "--target", libraries := f"{scratch}/libraries"])
-        sys.path.append(libraries)
+        install_into(libraries := Path(scratch, "libraries"), ["sentence-transformers"])
+        sys.path.append(str(libraries))
         main()
