@@ -28,7 +28,7 @@ LIGHT = "spectral-cut,scl,coral,subspace-alignment,tca,jda,importance-weighting,
 NEWER = "spl,meda,standardise,unit-length,bbse,mlls,rulsif,linear-ot,jdot"
 TRANSPORTS = "ot-entropic,ot-group-lasso"
 HEAVY = f"coda,sda,msda,dann,{TRANSPORTS}"
-# The methods that led the suite when `everyday` was made, and that are run on it too.
+# Methods that do well on the suite, and so are run on `everyday` too.
 LEADING = "meda,jda,linear-ot,subspace-alignment,dann,coral,standardise,coda"
 SELF_LABELLING = "tsvm,dasvm"
 FEW_LABELS = "auto,target-only,pooled,feature-augmentation"

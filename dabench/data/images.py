@@ -33,7 +33,7 @@ IMAGES = "images"
 class Photograph:
     """An image file, or its bytes. Its content identifies it, since a path can name its class."""
 
-    # There may be a million, and a path as text takes a fifth of the memory.
+    # There may be a million, and a path takes less memory as text.
     __slots__ = ("_content", "digest")
 
     def __init__(self, content: bytes | Path) -> None:
